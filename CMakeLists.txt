@@ -1,0 +1,62 @@
+cmake_minimum_required(VERSION 3.25)
+project(pawl VERSION 0.1.0 DESCRIPTION "Events into rows, exactly once" LANGUAGES CXX)
+
+option(PAWL_TESTS "Build the tests, examples and benchmark peers" OFF)
+option(PAWL_WERROR "Treat warnings as errors" OFF)
+set(PAWL_SANITIZE "" CACHE STRING "What to pass to -fsanitize=")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+include(cmake/dependencies.cmake)
+
+add_compile_options(-Wall -Wextra -fno-semantic-interposition $<$<BOOL:${PAWL_WERROR}>:-Werror>)
+if(PAWL_SANITIZE)
+  add_compile_options(-fsanitize=${PAWL_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${PAWL_SANITIZE})
+endif()
+
+# The folders of src/, each of which may use only those before it. scripts/lint checks that.
+set(PAWL_LAYERS core io codec store state runner sources sinks config engine ops cli)
+
+add_library(pawl STATIC)
+add_library(pawl::pawl ALIAS pawl)
+target_compile_features(pawl PUBLIC cxx_std_23)
+target_include_directories(pawl PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_link_libraries(pawl PRIVATE ${PAWL_DEPENDENCIES})
+
+add_executable(pawl_command)
+set_target_properties(pawl_command PROPERTIES OUTPUT_NAME pawl)
+target_link_libraries(pawl_command PRIVATE pawl)
+
+foreach(layer IN LISTS PAWL_LAYERS)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${layer}/*.cpp)
+  if(NOT sources)
+    continue()
+  endif()
+  add_library(pawl_${layer} OBJECT ${sources})
+  target_include_directories(pawl_${layer} PRIVATE include src)
+  target_link_libraries(pawl_${layer} PRIVATE ${PAWL_DEPENDENCIES})
+  if(layer STREQUAL "cli")
+    target_sources(pawl_command PRIVATE $<TARGET_OBJECTS:pawl_cli>)
+  else()
+    target_sources(pawl PRIVATE $<TARGET_OBJECTS:pawl_${layer}>)
+  endif()
+endforeach()
+target_compile_definitions(pawl_core PRIVATE PAWL_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(pawl_io PRIVATE ZLIB_CONST)
+
+include(cmake/install.cmake)
+
+if(PAWL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(examples)
+  add_subdirectory(bench)
+endif()

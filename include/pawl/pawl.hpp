@@ -1,0 +1,14 @@
+#pragma once
+
+// The whole library. The kit for tests is <pawl/testing/testing.hpp>.
+
+#include <pawl/clock.hpp>
+#include <pawl/engine.hpp>
+#include <pawl/field.hpp>
+#include <pawl/pipeline.hpp>
+#include <pawl/record.hpp>
+#include <pawl/report.hpp>
+#include <pawl/result.hpp>
+#include <pawl/sink.hpp>
+#include <pawl/source.hpp>
+#include <pawl/value.hpp>

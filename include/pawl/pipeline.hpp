@@ -1,0 +1,104 @@
+#pragma once
+
+// A pipeline as plain data. Each member is the setting of that name in docs/settings.md.
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <pawl/clock.hpp>
+#include <pawl/field.hpp>
+#include <pawl/record.hpp>
+#include <pawl/sink.hpp>
+#include <pawl/source.hpp>
+
+namespace pawl {
+
+// SQL text, and where it was written, so that an error can name the line.
+struct Sql {
+  Sql() = default;
+  Sql(std::string sql) : text{std::move(sql)} {}
+  Sql(const char* sql) : text{sql} {}
+
+  std::string text;
+  std::string file;
+  int line = 0;
+};
+
+enum class Rewritten : std::uint8_t { stop, reread, replace };
+
+struct FileSource {
+  std::string file{};
+  Rewritten rewritten = Rewritten::stop;
+  Duration settle{};
+  std::string done_marker{};
+};
+
+struct TableSink {
+  std::string table{};
+  std::vector<std::string> key{};
+  std::string newer{};
+  Sql delete_when{};
+};
+
+struct SqlSink {
+  Sql sql{};
+};
+
+struct EachSink {
+  Sql each{};
+};
+
+enum class Format : std::uint8_t { automatic, json, jsonl, csv, tsv };
+
+struct Decoding {
+  Format format = Format::automatic;
+  std::string encoding{};
+  std::string decimal_mark{};
+};
+
+struct Limits {
+  std::size_t record_size = std::size_t{16} << 20U;
+  int nesting = 128;
+  int columns = 1000;
+};
+
+struct Batching {
+  int size = 10'000;
+  std::size_t bytes = std::size_t{4} << 20U;
+  std::size_t queue = std::size_t{16} << 20U;
+};
+
+struct Retry {
+  int attempts = 3;
+  Duration delay = std::chrono::seconds{1};
+  Duration max_delay = std::chrono::minutes{10};
+};
+
+enum class OnFailure : std::uint8_t { dead_letter, stop };
+
+struct Pipeline {
+  std::string name{};
+  std::variant<std::monostate, FileSource, std::shared_ptr<Source>> source{};
+  std::vector<Field> fields{};
+  std::string key{};
+  Sql where{};
+  std::vector<std::string> dedupe{};
+  Processor processor{};
+  Sql setup{};
+  std::variant<std::monostate, TableSink, SqlSink, EachSink, std::shared_ptr<Sink>> sink{};
+  std::vector<std::string> owns{};
+  Decoding decoding{};
+  Limits limits{};
+  Batching batch{};
+  Retry retry{};
+  OnFailure on_failure = OnFailure::dead_letter;
+  double max_rejected = 0.5;
+};
+
+}  // namespace pawl

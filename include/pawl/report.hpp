@@ -1,0 +1,73 @@
+#pragma once
+
+// What an engine tells about its work.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <pawl/clock.hpp>
+#include <pawl/source.hpp>
+
+namespace pawl {
+
+[[nodiscard]] std::string_view version();
+
+enum class State : std::uint8_t { created, starting, running, stopping, stopped, failed };
+
+[[nodiscard]] std::string_view to_string(State state);
+
+// Committed records: `read` is the sum of the others.
+struct Counts {
+  std::int64_t read = 0;
+  std::int64_t done = 0;
+  std::int64_t duplicate = 0;
+  std::int64_t ignored = 0;
+  std::int64_t dead = 0;
+
+  Counts& operator+=(const Counts& other);
+  bool operator==(const Counts&) const = default;
+};
+
+// One pipeline in one run.
+struct PipelineReport {
+  State state = State::created;
+  Counts counts{};
+  std::string reason{};                      // Why it failed, or what it is waiting for.
+  std::vector<std::string> unfinished{};     // Input that ends in the middle of a record.
+  std::vector<std::string> never_seen{};     // Fields that no record had.
+  std::optional<std::int64_t> bytes_read{};  // Of files, this run.
+  std::optional<std::int64_t> bytes_left{};
+};
+
+struct Summary {
+  std::map<std::string, PipelineReport> pipelines{};
+
+  [[nodiscard]] bool failed() const;
+  // Whether the run made a dead letter or left an unfinished record.
+  [[nodiscard]] bool set_aside() const;
+};
+
+struct DeadLetter {
+  std::int64_t id = 0;
+  std::string pipeline{};
+  std::string failure_class{};  // reject, conflict, or retry when its attempts ran out.
+  std::string reason{};
+  std::string origin{};  // "sales.csv:212"
+  std::string file{};
+  std::int64_t line = 0;
+  std::int64_t partition = 0;
+  Message message{};  // As it was read.
+  std::int64_t attempts = 0;
+  Instant first_failure{};
+  Instant last_failure{};
+  std::string trace_id{};
+  std::string version{};
+  bool replayable = true;
+  bool queued = false;  // For replay.
+};
+
+}  // namespace pawl

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <expected>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace pawl {
+
+// What became of a record, and so what the runner does next.
+enum class Outcome : std::uint8_t {
+  done,         // Applied.
+  duplicate,    // Its id was seen before, with the same content.
+  ignored,      // Filtered out, or stale.
+  retry,        // It may work later: costs an attempt, and is a dead letter when they run out.
+  reject,       // It will never work: a dead letter.
+  conflict,     // Its id was seen before, with other content: a dead letter.
+  unavailable,  // A dependency is down: the pipeline waits, and no attempt is spent.
+  fatal,        // The pipeline is wrong: it stops and commits nothing more.
+};
+
+[[nodiscard]] std::string_view to_string(Outcome outcome);
+
+// Any outcome but `done`, with its reason.
+struct Error {
+  Outcome outcome = Outcome::fatal;
+  std::string message{};  // Goes into logs, so it must not quote a record.
+  std::string detail{};   // May quote the record: it goes only into the dead letter.
+
+  // The message followed by the detail.
+  [[nodiscard]] std::string text() const { return detail.empty() ? message : message + " (" + detail + ")"; }
+};
+
+template <class T = void>
+using Result = std::expected<T, Error>;
+using Failure = std::unexpected<Error>;
+
+[[nodiscard]] inline Failure failure(Outcome outcome, std::string message, std::string detail = {}) {
+  return Failure{Error{.outcome = outcome, .message = std::move(message), .detail = std::move(detail)}};
+}
+[[nodiscard]] inline Failure ignore() { return failure(Outcome::ignored, "ignored"); }
+[[nodiscard]] inline Failure retry(std::string message) { return failure(Outcome::retry, std::move(message)); }
+[[nodiscard]] inline Failure reject(std::string message, std::string detail = {}) {
+  return failure(Outcome::reject, std::move(message), std::move(detail));
+}
+[[nodiscard]] inline Failure unavailable(std::string message) {
+  return failure(Outcome::unavailable, std::move(message));
+}
+[[nodiscard]] inline Failure fatal(std::string message) { return failure(Outcome::fatal, std::move(message)); }
+
+}  // namespace pawl

@@ -1,0 +1,186 @@
+#include <CLI/CLI.hpp>
+#include <fmt/core.h>
+
+#include "cli/commands.hpp"
+#include "core/text.hpp"
+
+namespace pawl::detail {
+namespace {
+
+class Parser {
+ public:
+  Parser() {
+    app_.set_version_flag("--version", fmt::format("pawl {}", version()));
+    app_.footer(R"(Examples:
+  pawl init sales.csv && pawl run --drain    Load a file into a table
+  pawl sql "SELECT count(*) FROM sales"      Look at it
+  pawl COMMAND --help                        More about a command
+
+Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain set something aside.)");
+    add_common(app_);
+    add_setup();
+    add_run();
+    add_reading();
+    add_pipeline();
+    add_dead_letters();
+  }
+
+  std::variant<Invocation, Exit> parse(int count, const char* const* arguments) {
+    try {
+      app_.parse(count, arguments);
+      if (given_.command != nullptr) return given_;
+      fmt::print(stderr, "{}", app_.help());
+    } catch (const CLI::Success& success) {
+      app_.exit(success);
+      return Exit::fine;
+    } catch (const CLI::ParseError& error) {
+      complain(error);
+    }
+    return Exit::misused;
+  }
+
+ private:
+  void complain(const CLI::ParseError& error) {
+    const CLI::App* level = &app_;
+    std::string path = "pawl";
+    while (!level->get_subcommands().empty()) {
+      level = level->get_subcommands().front();
+      path += " " + level->get_name();
+    }
+    std::vector<std::string> known;
+    for (const CLI::App* command : level->get_subcommands({})) known.push_back(command->get_name());
+    for (const CLI::Option* option : level->get_options()) known.push_back(option->get_name());
+    const std::vector<std::string> extras = level->remaining();
+    const std::string problem =
+        extras.empty() ? error.what()
+                       : fmt::format("unknown argument \"{}\"{}", extras.front(), did_you_mean(extras.front(), known));
+    fmt::print(stderr, "pawl: {}\nSee `{} --help`.\n", printable(problem), path);
+  }
+
+  void add_common(CLI::App& app) {
+    app.add_option("-c,--config", given_.settings_file, "The settings file (default: pawl.yaml)")->type_name("FILE");
+    app.add_flag_callback("--json", [this] { given_.json = true; }, "Print JSON: one object, or one a line for a list");
+  }
+
+  CLI::App& add(CLI::App& parent, const char* name, Command command, const char* summary, std::string_view examples) {
+    CLI::App& app = *parent.add_subcommand(name, summary);
+    parent.require_subcommand(0, 1);
+    app.footer(fmt::format("Examples:\n  {}", examples));
+    add_common(app);
+    if (command != nullptr) app.callback([this, command] { given_.command = command; });
+    return app;
+  }
+
+  CLI::App& add_change(CLI::App& parent, const char* name, Command command, const char* summary,
+                       std::string_view examples) {
+    CLI::App& app = add(parent, name, command, summary, examples);
+    app.add_option("--note", given_.note, "Why, for the audit trail");
+    app.add_flag("-y,--yes", given_.yes, "Do not ask before destroying data");
+    return app;
+  }
+
+  void add_setup() {
+    CLI::App& init = add(app_, "init", init_command, "Write a settings file that loads a sample",
+                         "pawl init sales.csv\n  pawl init 'logs/*.jsonl.gz' --store postgresql://app@localhost/shop");
+    init.add_option("SAMPLE", given_.sample, "A file, a folder or a pattern; all of it is read");
+    init.add_option("--store", given_.store, "A SQLite file or a PostgreSQL URL (default: pawl.db)");
+    init.add_option("--encoding", given_.encoding, "What the sample was saved in, if not UTF-8");
+    init.add_flag("--force", given_.force, "Overwrite the settings file");
+    add(app_, "check", check_command, "Validate the settings and their SQL, and explain each guarantee",
+        "pawl check -c orders.yaml");
+    add_change(app_, "migrate", migrate_command, "Create or upgrade Pawl's own tables", "pawl migrate");
+    add(app_, "settings", settings_command, "List every setting; with --json, as a JSON Schema",
+        "pawl settings --json > pawl.schema.json");
+  }
+
+  void add_run() {
+    CLI::App& run =
+        add(app_, "run", run_command, "Run the pipelines, until SIGTERM or Ctrl-C",
+            "pawl run\n  pawl run --drain --only sales --json\n  zcat old.jsonl.gz | pawl run    (with `file: \"-\"`)");
+    run.add_flag("--drain", given_.drain, "Stop once the sources are at their end");
+    run.add_option("--wait", given_.wait, "With --drain: how long to wait for a retry or an outage (default: 30s)")
+        ->type_name("DURATION");
+    run.add_option("--only", given_.only, "Run just this pipeline; may be repeated")->type_name("NAME");
+    run.add_option("--log-format", given_.log_format, "The form of the log on standard error")
+        ->check(CLI::IsMember({"text", "json"}));
+  }
+
+  void add_reading() {
+    add(app_, "status", status_command, "Show each pipeline's state, totals and lag", "pawl status --json");
+    add(app_, "sql", sql_command, "Read the store", "pawl sql \"SELECT city, total FROM revenue ORDER BY total DESC\"")
+        .add_option("QUERY", given_.sql, "One statement, which can only read")
+        ->required();
+    add(app_, "audit", audit_command, "Show who changed what", "pawl audit --limit 20")
+        .add_option("--limit", given_.limit, "Only the latest so many")
+        ->check(CLI::PositiveNumber);
+  }
+
+  void add_pipeline() {
+    CLI::App& pipeline = add(app_, "pipeline", nullptr, "Pause, resume, skip, seek, reset or drop a pipeline",
+                             "pawl pipeline pause sales");
+    const auto add_one = [&](const char* name, Command command, const char* summary, std::string_view examples,
+                             int most) -> CLI::App& {
+      CLI::App& app = add_change(pipeline, name, command, summary, examples);
+      app.add_option("NAME", given_.pipelines, "The pipeline")
+          ->required()
+          ->expected(1, most)
+          ->allow_extra_args(most > 1);
+      return app;
+    };
+    add_one("pause", pause_command, "Stop it committing, also across restarts",
+            "pawl pipeline pause sales --note 'index rebuild'", 1);
+    add_one("resume", resume_command, "Let a paused or failed pipeline go on", "pawl pipeline resume sales", 1);
+    add_one("skip", skip_command, "Set the record that it is stuck at aside as a dead letter",
+            "pawl pipeline skip sales", 1);
+    CLI::App& seek =
+        add_one("seek", seek_command, "Move its checkpoint, leaving its tables alone: going back applies records again",
+                "pawl pipeline seek sales --to latest\n  pawl pipeline seek sales --file sales.csv --line 212", 1);
+    seek.add_option("--to", given_.to, "The start or the end, of every file or of --file")
+        ->check(CLI::IsMember({"earliest", "latest"}));
+    seek.add_option("--file", given_.file, "One of its files, relative to the settings file");
+    seek.add_option("--line", given_.line, "Go on with the first record at or after this line of --file")
+        ->check(CLI::PositiveNumber);
+    seek.add_option("--offset", given_.offset, "The same by byte, after decompression")->check(CLI::NonNegativeNumber);
+    add_one("reset", reset_command, "Empty its tables and forget its state, so that it reads everything again",
+            "pawl pipeline reset sales --yes", 1000);
+    add_one("drop", drop_command, "Drop its tables and forget it", "pawl pipeline drop sales --yes", 1000);
+  }
+
+  CLI::App& with_filters(CLI::App& app) {
+    app.add_option("ID", given_.ids, "Dead letters, by id");
+    app.add_option("--pipeline", given_.pipeline, "Those of this pipeline")->type_name("NAME");
+    app.add_option("--class", given_.failure_class, "Those of this class")
+        ->check(CLI::IsMember({"reject", "conflict", "retry"}));
+    app.add_option("--reason", given_.reason, "Those whose reason holds this text");
+    app.add_flag("--all", given_.all, "Every one");
+    return app;
+  }
+
+  void add_dead_letters() {
+    CLI::App& dlq = add(app_, "dlq", nullptr, "List, show, replay or discard dead letters",
+                        "pawl dlq list\n  pawl dlq replay --all");
+    with_filters(add(dlq, "list", dlq_list_command, "List them, oldest first",
+                     "pawl dlq list --pipeline sales --class conflict"))
+        .add_option("--limit", given_.limit, "At most so many")
+        ->check(CLI::PositiveNumber);
+    with_filters(add(dlq, "show", dlq_show_command, "Show them with their bytes",
+                     "pawl dlq show 7\n  pawl dlq show --all --raw > to-mend.jsonl"))
+        .add_flag("--raw", given_.raw, "Print only the original bytes, each with a line end");
+    with_filters(
+        add_change(dlq, "replay", dlq_replay_command, "Queue them for the running or the next `pawl run`",
+                   "pawl dlq replay 7 9\n  pawl dlq replay --reason 'CHECK constraint' --note 'constraint relaxed'"));
+    with_filters(add_change(dlq, "discard", dlq_discard_command, "Delete them for good",
+                            "pawl dlq discard --class conflict --yes"));
+  }
+
+  CLI::App app_{"Pawl turns events into rows, exactly once.", "pawl"};
+  Invocation given_;
+};
+
+}  // namespace
+
+std::variant<Invocation, Exit> parse_arguments(int count, const char* const* arguments) {
+  return Parser{}.parse(count, arguments);
+}
+
+}  // namespace pawl::detail

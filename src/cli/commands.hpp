@@ -1,0 +1,38 @@
+#pragma once
+
+// Each parses, calls into ops, and prints.
+
+#include <pawl/engine.hpp>
+
+#include "cli/invocation.hpp"
+#include "ops/desk.hpp"
+
+namespace pawl::detail {
+
+[[nodiscard]] Result<Settings> settings_for(const Invocation& invocation);
+[[nodiscard]] Result<Desk> desk_for(const Invocation& invocation);
+
+Result<Exit> init_command(const Invocation& invocation);
+Result<Exit> check_command(const Invocation& invocation);
+Result<Exit> migrate_command(const Invocation& invocation);
+Result<Exit> settings_command(const Invocation& invocation);
+
+Result<Exit> run_command(const Invocation& invocation);
+
+Result<Exit> status_command(const Invocation& invocation);
+Result<Exit> sql_command(const Invocation& invocation);
+Result<Exit> audit_command(const Invocation& invocation);
+
+Result<Exit> pause_command(const Invocation& invocation);
+Result<Exit> resume_command(const Invocation& invocation);
+Result<Exit> skip_command(const Invocation& invocation);
+Result<Exit> seek_command(const Invocation& invocation);
+Result<Exit> reset_command(const Invocation& invocation);
+Result<Exit> drop_command(const Invocation& invocation);
+
+Result<Exit> dlq_list_command(const Invocation& invocation);
+Result<Exit> dlq_show_command(const Invocation& invocation);
+Result<Exit> dlq_replay_command(const Invocation& invocation);
+Result<Exit> dlq_discard_command(const Invocation& invocation);
+
+}  // namespace pawl::detail

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <pawl/result.hpp>
+
+namespace pawl::detail {
+
+enum class Exit : std::uint8_t {
+  fine = 0,
+  failed = 1,     // While running.
+  misused = 2,    // Wrong usage or settings.
+  set_aside = 3,  // A drain finished, but left something for an operator.
+};
+
+struct Invocation;
+using Command = Result<Exit> (*)(const Invocation&);
+
+// What the command line asks for.
+struct Invocation {
+  Command command = nullptr;
+  std::string settings_file = "pawl.yaml";
+  bool json = false;
+  std::string note{};
+  bool yes = false;
+
+  std::string sample{};
+  std::string store = "pawl.db";
+  std::string encoding{};
+  bool force = false;
+
+  bool drain = false;
+  std::string wait = "30s";
+  std::vector<std::string> only{};
+  std::string log_format{};
+
+  std::string sql{};
+  std::int64_t limit = 0;  // None.
+
+  std::vector<std::string> pipelines{};
+  std::string to{};
+  std::string file{};
+  std::optional<std::int64_t> line{};
+  std::optional<std::int64_t> offset{};
+
+  std::vector<std::int64_t> ids{};
+  std::string pipeline{};
+  std::string failure_class{};
+  std::string reason{};
+  bool all = false;
+  bool raw = false;
+};
+
+// An exit code comes back once help or an error has been printed.
+[[nodiscard]] std::variant<Invocation, Exit> parse_arguments(int count, const char* const* arguments);
+
+}  // namespace pawl::detail

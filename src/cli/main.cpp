@@ -1,0 +1,47 @@
+#include <fmt/core.h>
+
+#include <cstdio>
+#include <exception>
+
+#include "cli/commands.hpp"
+#include "core/text.hpp"
+#include "io/system.hpp"
+
+namespace pawl::detail {
+
+Result<Settings> settings_for(const Invocation& invocation) {
+  Settings settings = PAWL_TRY(load_settings(invocation.settings_file));
+  settings.shares_sqlite = false;
+  return settings;
+}
+
+Result<Desk> desk_for(const Invocation& invocation) {
+  return Desk{PAWL_TRY(settings_for(invocation)), {.name = operator_name(), .note = invocation.note}};
+}
+
+namespace {
+
+Exit complain(const Error& error) {
+  std::fputs(("pawl: " + printable(error.text(), 4000) + "\n").c_str(), stderr);
+  return error.outcome == Outcome::fatal ? Exit::misused : Exit::failed;
+}
+
+Exit carry_out(int count, const char* const* arguments) {
+  const std::variant<Invocation, Exit> parsed = parse_arguments(count, arguments);
+  const auto* invocation = std::get_if<Invocation>(&parsed);
+  if (invocation == nullptr) return std::get<Exit>(parsed);
+  const Result<Exit> exit = invocation->command(*invocation);
+  if (std::fflush(stdout) != 0) return complain(unavailable("cannot write to standard output").error());
+  return exit ? *exit : complain(exit.error());
+}
+
+}  // namespace
+}  // namespace pawl::detail
+
+int main(int count, char** arguments) {
+  try {
+    return std::to_underlying(pawl::detail::carry_out(count, arguments));
+  } catch (const std::exception& exception) {
+    return std::to_underlying(pawl::detail::complain(pawl::unavailable(exception.what()).error()));
+  }
+}

@@ -1,0 +1,60 @@
+#include <fmt/core.h>
+
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "core/text.hpp"
+#include "ops/pipeline_actions.hpp"
+
+namespace pawl::detail {
+namespace {
+
+template <class Action>
+Result<Exit> carry_out(const Invocation& invocation, const Action& action) {
+  Desk desk = PAWL_TRY(desk_for(invocation));
+  const Deed deed = PAWL_TRY(action(desk, invocation.pipelines.front()));
+  if (invocation.json) {
+    print_json(JsonObject{}.add("action", deed.action).add("pipeline", deed.target).add("detail", deed.detail));
+  } else {
+    fmt::print("{}: {}\n", deed.target, printable(deed.detail));
+  }
+  return Exit::fine;
+}
+
+Result<Exit> wipe_command(const Invocation& invocation, Wipe wipe) {
+  return carry_out(invocation, [&](Desk& desk, const std::string& /*first*/) -> Result<Deed> {
+    const std::vector<std::string> tables = PAWL_TRY(tables_to_wipe(desk, invocation.pipelines, wipe));
+    const std::string touched = fmt::format("{} the table{} {}, and ", wipe == Wipe::reset ? "empty" : "drop",
+                                            tables.size() > 1 ? "s" : "", join(tables));
+    PAWL_TRY(confirm(invocation, fmt::format("{}delete the checkpoints, ids and dead letters of {}",
+                                             tables.empty() ? "" : touched, join(invocation.pipelines))));
+    return wipe_pipelines(desk, invocation.pipelines, wipe);
+  });
+}
+
+}  // namespace
+
+Result<Exit> pause_command(const Invocation& invocation) {
+  return carry_out(invocation, [](Desk& desk, const std::string& name) { return set_paused(desk, name, true); });
+}
+
+Result<Exit> resume_command(const Invocation& invocation) {
+  return carry_out(invocation, [](Desk& desk, const std::string& name) { return set_paused(desk, name, false); });
+}
+
+Result<Exit> skip_command(const Invocation& invocation) { return carry_out(invocation, skip_record); }
+
+Result<Exit> seek_command(const Invocation& invocation) {
+  const int targets = (invocation.to.empty() ? 0 : 1) + (invocation.line ? 1 : 0) + (invocation.offset ? 1 : 0);
+  if (targets != 1 || (invocation.to.empty() && invocation.file.empty())) {
+    return fatal("say where to go: --to earliest, --to latest, or --file with one of --line and --offset");
+  }
+  SeekTarget target{.file = invocation.file, .place = {.line = invocation.line, .offset = invocation.offset}};
+  if (invocation.to == "earliest") target.place.offset = 0;
+  return carry_out(invocation,
+                   [&target](Desk& desk, const std::string& name) { return seek_pipeline(desk, name, target); });
+}
+
+Result<Exit> reset_command(const Invocation& invocation) { return wipe_command(invocation, Wipe::reset); }
+Result<Exit> drop_command(const Invocation& invocation) { return wipe_command(invocation, Wipe::drop); }
+
+}  // namespace pawl::detail

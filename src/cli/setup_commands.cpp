@@ -1,0 +1,96 @@
+#include <fmt/core.h>
+
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "config/reference.hpp"
+#include "core/text.hpp"
+#include "ops/check.hpp"
+#include "ops/starter.hpp"
+
+namespace pawl::detail {
+
+Result<Exit> init_command(const Invocation& invocation) {
+  const auto [name, sample] = PAWL_TRY(write_starter({.settings_file = invocation.settings_file,
+                                                      .sample = invocation.sample,
+                                                      .store = invocation.store,
+                                                      .encoding = invocation.encoding,
+                                                      .overwrite = invocation.force}));
+  for (const std::string& column : sample.left_out)
+    fmt::print(stderr, "warning: {}, so it is left out; name it in the file\n", column);
+  if (sample.unreadable > 0) {
+    fmt::print(stderr, "warning: {} cannot be read and will be set aside. The first: {}\n",
+               counted(sample.unreadable, "record"), printable(sample.first_problem));
+  }
+  if (invocation.json) {
+    JsonObject fields;
+    for (const GuessedField& guessed : sample.fields) fields.add(guessed.field.name, type_name(guessed.field.type));
+    print_json(JsonObject{}
+                   .add("file", invocation.settings_file)
+                   .add("pipeline", name)
+                   .add("records", sample.records)
+                   .add_json("fields", fields.text()));
+    return Exit::fine;
+  }
+  const std::string option =
+      invocation.settings_file == Invocation{}.settings_file ? "" : " -c " + invocation.settings_file;
+  if (invocation.sample.empty()) {
+    fmt::print("Wrote {}. Edit its source and fields, then: pawl check{}\n", invocation.settings_file, option);
+    return Exit::fine;
+  }
+  fmt::print("Wrote {}: {} from {}, for the table {}.\n", invocation.settings_file,
+             counted(std::ssize(sample.fields), "field"), counted(sample.records, "record"), name);
+  for (const auto& [field, remark] : sample.fields) {
+    if (remark.contains("; write")) fmt::print("  {} is kept as text: {}\n", field.name, remark);
+  }
+  fmt::print("Next: pawl run --drain{}\n", option);
+  return Exit::fine;
+}
+
+Result<Exit> check_command(const Invocation& invocation) {
+  const Settings settings = PAWL_TRY(settings_for(invocation));
+  const std::vector<Explanation> explanations = PAWL_TRY(check_pipelines(settings));
+  if (invocation.json) {
+    JsonObject pipelines;
+    for (const Explanation& explanation : explanations) {
+      JsonObject facts;
+      for (const auto& [topic, fact] : explanation.facts) facts.add(topic, fact);
+      pipelines.add_json(explanation.pipeline, facts.add_json("warnings", json_strings(explanation.warnings)).text());
+    }
+    print_json(JsonObject{}.add("store", masked(settings.store)).add_json("pipelines", pipelines.text()));
+    return Exit::fine;
+  }
+  fmt::print("{} is valid. The store is {}.\n", invocation.settings_file, printable(masked(settings.store)));
+  for (const Explanation& explanation : explanations) {
+    fmt::print("\n{}\n", explanation.pipeline);
+    for (const auto& [topic, fact] : explanation.facts) fmt::print("  {:<10} {}\n", topic, printable(fact));
+    for (const std::string& warning : explanation.warnings) fmt::print("  {:<10} {}\n", "warning", printable(warning));
+  }
+  return Exit::fine;
+}
+
+Result<Exit> migrate_command(const Invocation& invocation) {
+  Desk desk = PAWL_TRY(desk_for(invocation));
+  const int latest = latest_store_version();
+  const int found = PAWL_TRY(transact(desk.connection(), Access::write, [&](Tx& tx) -> Result<int> {
+    const int before = PAWL_TRY(migrate(tx));
+    if (before > 0 && before < latest) {
+      PAWL_TRY(
+          audit(tx, desk.actor(),
+                {.action = "migrate", .target = "store", .detail = fmt::format("version {} to {}", before, latest)}));
+    }
+    return before;
+  }));
+  if (invocation.json) {
+    print_json(JsonObject{}.add("version", latest).add("applied", latest - found));
+  } else {
+    fmt::print("The store is at version {}; {} applied.\n", latest, counted(latest - found, "migration"));
+  }
+  return Exit::fine;
+}
+
+Result<Exit> settings_command(const Invocation& invocation) {
+  fmt::print("{}", invocation.json ? settings_schema() + "\n" : settings_page());
+  return Exit::fine;
+}
+
+}  // namespace pawl::detail

@@ -1,0 +1,180 @@
+#include "codec/decoder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "codec/json.hpp"
+#include "core/check.hpp"
+#include "core/hash.hpp"
+#include "core/relation.hpp"
+#include "core/text.hpp"
+#include "io/transcoder.hpp"
+
+namespace pawl::detail {
+namespace {
+
+using Kind = Token::Kind;
+
+std::vector<JsonReader::Wanted> json_paths(const std::vector<Field>& fields) {
+  std::vector<JsonReader::Wanted> wanted;
+  for (std::size_t slot = 0; slot < fields.size(); ++slot) {
+    if (!reads_header(fields[slot])) wanted.push_back({.path = source_name(fields[slot]), .slot = slot});
+  }
+  return wanted;
+}
+
+// What one CSV header means for the fields.
+struct CsvPlan {
+  std::string header{};
+  CsvDialect dialect{};
+  std::vector<std::uint64_t> name_hashes{};
+  std::vector<std::optional<std::size_t>> column_of_field{};
+  // A writer that quotes even the header quotes everything, so its "" is an empty cell, and not the empty text.
+  bool quotes_everything = false;
+};
+
+class RecordDecoder final : public Decoder {
+ public:
+  explicit RecordDecoder(ReadOptions options)
+      : options_{std::move(options)},
+        relation_{batch_relation(options_.fields, options_.dedupe)},
+        key_{options_.key.empty() ? nullptr : relation_.find(options_.key)},
+        transcoder_{Transcoder::for_records(options_.decoding.encoding)},
+        json_{json_paths(options_.fields), options_.limits.nesting, !options_.dedupe.empty()},
+        splitter_{options_.limits.columns},
+        tokens_(options_.fields.size()) {
+    for (const Field& field : options_.fields) {
+      if (reads_header(field)) header_fields_.push_back(readers_.size());
+      readers_.emplace_back(field, options_.decoding.decimal_mark);
+    }
+  }
+
+  void decode(Batch& batch) override {
+    batch.width = readers_.size();
+    batch.cells.resize(batch.size() * batch.width);
+    batch.seen.assign(batch.width, false);
+    for (Row row = 0; row < batch.size(); ++row) {
+      if (batch.verdicts[row].stage != Stage::fresh) continue;
+      if (Result<> decoded = decode(batch, row); !decoded) batch.fail(row, std::move(decoded).error());
+    }
+  }
+
+ private:
+  Result<> decode(Batch& batch, Row row) {
+    Entry& entry = batch.entries[row];
+    std::ranges::fill(tokens_, Token{});
+    if (entry.raw.size() > options_.limits.record_size) {
+      return reject(fmt::format("the record is over the limit of {}; raise `limits.record_size`",
+                                size_text(options_.limits.record_size)));
+    }
+    if (entry.deleted) {
+      // A tombstone has only its key, which stands for the field that names the key.
+      if (key_ != nullptr && !entry.key.is_null())
+        tokens_[key_->field] = {.kind = Kind::cell, .text = entry.key.text()};
+    } else {
+      const std::string_view text =
+          transcoder_ ? batch.arena.copy(PAWL_TRY(transcoder_->convert_all(entry.raw))) : entry.raw;
+      if (transcoder_) entry.text = text;
+      const std::string& header = batch.shard_of(row).header;
+      entry.content =
+          PAWL_TRY(header.empty() ? json_.read(text, tokens_, batch.arena) : read_row(header, text, batch.arena));
+    }
+    for (const std::size_t field : header_fields_) {
+      const std::string_view name = std::string_view{options_.fields[field].from}.substr(std::size("header:") - 1);
+      if (const std::optional<std::string> value = batch.header(row, trim(name))) {
+        if (!is_utf8(*value))
+          return reject(fmt::format("field \"{}\": the header is not UTF-8", options_.fields[field].name));
+        tokens_[field] = {.kind = Kind::cell, .text = batch.arena.copy(*value)};
+      }
+    }
+    return fill_cells(batch, row);
+  }
+
+  Result<> fill_cells(Batch& batch, Row row) {
+    Entry& entry = batch.entries[row];
+    const std::span<Cell> cells = batch.cells_of(row);
+    for (std::size_t field = 0; field < cells.size(); ++field) {
+      if (tokens_[field].kind != Kind::missing) batch.seen[field] = true;
+    }
+    for (std::size_t field = 0; field < cells.size(); ++field) {
+      if (entry.deleted && tokens_[field].kind == Kind::missing) continue;
+      cells[field] = PAWL_TRY(readers_[field].read(tokens_[field], batch.arena));
+    }
+    if (key_ != nullptr && entry.key.is_null() && !cells[key_->field].is_null()) {
+      scratch_.clear();
+      append_text(scratch_, cells[key_->field], key_->type);
+      entry.key = Cell{batch.arena.copy(scratch_)};
+    }
+    const auto absent = [cells](const Column& column) {
+      return cells[column.field].is_null() || (column.type == Type::text && cells[column.field].text().empty());
+    };
+    if (!relation_.id.empty() && !entry.deleted && std::ranges::all_of(relation_.id, absent)) {
+      return reject(fmt::format("field \"{}\": `dedupe` needs a value", relation_.id.front().name));
+    }
+    return {};
+  }
+
+  Result<> plan_for(const std::string& header) {
+    if (plan_.header == header) return {};
+    CsvPlan plan{.header = header, .dialect = CsvDialect::of(header)};
+    const std::vector<std::string> names = PAWL_TRY(header_names(header, options_));
+    for (const std::string& name : names) plan.name_hashes.push_back(hash64(lower(name)));
+    for (const Field& field : options_.fields) plan.column_of_field.push_back(PAWL_TRY(find_column(field, names)));
+    plan.quotes_everything = std::cmp_greater_equal(std::ranges::count(header, '"'), 2 * names.size());
+    plan_ = std::move(plan);
+    return {};
+  }
+
+  Result<std::uint64_t> read_row(const std::string& header, std::string_view text, Arena& arena) {
+    if (const Result<> planned = plan_for(header); !planned) return reject(planned.error().message);
+    if (!is_utf8(text)) return not_utf8();
+    const std::size_t columns = plan_.name_hashes.size();
+    // Files that were joined end to end repeat their header.
+    if (columns > 1 && text.substr(text.starts_with(byte_order_mark) ? 3 : 0) == std::string_view{header}.substr(1)) {
+      return ignore();
+    }
+    const CellSplitter::Cells cells = PAWL_TRY(splitter_.split(text, plan_.dialect));
+    const auto holds_text = [](const auto& cell) { return !trim(cell.value_or("")).empty(); };
+    if (cells.size() < columns || std::ranges::any_of(cells.subspan(columns), holds_text)) {
+      return reject(fmt::format("the row has {} but the header has {}", counted(std::ssize(cells), "column"), columns));
+    }
+    for (std::size_t field = 0; field < tokens_.size(); ++field) {
+      const std::optional<std::size_t> column = plan_.column_of_field[field];
+      if (!column) continue;
+      const std::optional<std::string_view>& cell = cells[*column];
+      if (!cell || (cell->empty() && (plan_.quotes_everything || options_.fields[field].required == true))) {
+        tokens_[field].kind = Kind::null;
+      } else {
+        tokens_[field] = {
+            .kind = Kind::cell, .text = arena.copy(*cell), .after_semicolon = plan_.dialect.separator == ';'};
+      }
+    }
+    std::uint64_t content = 0;
+    for (std::size_t column = 0; column < columns && !relation_.id.empty(); ++column) {
+      const std::string_view cell = cells[column].value_or("");
+      if (!cell.empty()) content += hash64(cell, plan_.name_hashes[column]);
+    }
+    return content;
+  }
+
+  ReadOptions options_;
+  Relation relation_;
+  const Column* key_;
+  std::optional<Transcoder> transcoder_;
+  std::vector<FieldReader> readers_;
+  std::vector<std::size_t> header_fields_;
+  JsonReader json_;
+  CellSplitter splitter_;
+  CsvPlan plan_;
+  std::vector<Token> tokens_;
+  std::string scratch_;
+};
+
+}  // namespace
+
+std::unique_ptr<Decoder> make_decoder(ReadOptions options) {
+  return std::make_unique<RecordDecoder>(std::move(options));
+}
+
+}  // namespace pawl::detail

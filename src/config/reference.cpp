@@ -1,0 +1,62 @@
+#include "config/reference.hpp"
+
+#include <fmt/core.h>
+
+#include "config/declarations.hpp"
+#include "core/json_text.hpp"
+
+namespace pawl::detail {
+namespace {
+
+constexpr std::string_view introduction = R"(# Settings
+
+The keys of `pawl.yaml`. `pawl settings` writes this page, and `pawl settings --json` the JSON Schema.
+
+- Paths are relative to the file. An unknown or repeated key is an error.
+- In any value, `${NAME}` and `${NAME:-default}` stand for an environment variable, and `${file:PATH}` for a file's
+  text. `$${` is a plain `${`.
+- A duration is `500ms`, `30s`, `10m`, `2h`, `30d` or `1h30m`. A size is `512`, `64KiB`, `16MiB` or `1GB`.
+)";
+
+void describe(std::string& page, const Group& group, const std::string& path) {
+  page += fmt::format("\n## {}\n\n| Key | Value | Default | Meaning |\n|---|---|---|---|\n",
+                      path.empty() ? "Top level" : "`" + path + "`");
+  for (const Setting& setting : group) {
+    page += fmt::format("| `{}` | {} | {} | {} |\n", setting.name, setting.type,
+                        setting.fallback.empty() ? "" : "`" + setting.fallback + "`", setting.doc);
+  }
+  for (const Setting& setting : group) {
+    if (setting.members.empty()) continue;
+    describe(page, setting.members,
+             fmt::format("{}{}{}{}", path, path.empty() ? "" : ".", setting.name, setting.named ? ".NAME" : ""));
+  }
+}
+
+std::string keywords_of(const Group& group) {
+  JsonObject properties;
+  for (const Setting& setting : group) {
+    std::string keywords = setting.members.empty() ? setting.schema : keywords_of(setting.members);
+    if (setting.named && !setting.schema.empty())
+      keywords = fmt::format(R"("anyOf":[{{{}}},{{{}}}])", setting.schema, keywords);
+    if (setting.named) keywords = fmt::format(R"("type":["object","null"],"additionalProperties":{{{}}})", keywords);
+    properties.add_json(setting.name, fmt::format(R"({{"description":{},{}}})", json_string(setting.doc), keywords));
+  }
+  return R"("type":["object","null"],"additionalProperties":false,"properties":)" + properties.text();
+}
+
+}  // namespace
+
+std::string settings_page() {
+  Settings defaults;
+  std::string page{introduction};
+  describe(page, declare_settings(defaults), "");
+  return page;
+}
+
+std::string settings_schema() {
+  Settings defaults;
+  return fmt::format(R"({{"$schema":"http://json-schema.org/draft-07/schema#","title":"pawl.yaml",{}}})",
+                     keywords_of(declare_settings(defaults)));
+}
+
+}  // namespace pawl::detail

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <pawl/engine.hpp>
+
+namespace pawl::detail {
+
+struct Mistake {
+  std::vector<std::string> path{};  // The keys that lead to it.
+  std::string message{};
+};
+
+// The first thing wrong with settings, whether they come from a file or from a program.
+[[nodiscard]] std::optional<Mistake> find_mistake(const Settings& settings);
+
+}  // namespace pawl::detail

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+namespace pawl::detail {
+
+// Bytes whose addresses stay put until `clear`. Its blocks are reused, so a steady flow allocates nothing.
+class Arena {
+ public:
+  // This many bytes may be read past the end of any copy, which the JSON parser needs.
+  static constexpr std::size_t padding = 64;
+
+  std::string_view copy(std::string_view bytes) {
+    while (current_ < blocks_.size() && used_ + bytes.size() > blocks_[current_].size() - padding) {
+      ++current_;
+      used_ = 0;
+    }
+    // The spare eighth lets a block serve the next batch, which is rarely of just the same size.
+    if (current_ == blocks_.size()) blocks_.emplace_back(std::max(block_size, bytes.size() * 9 / 8) + padding);
+    char* start = blocks_[current_].data() + used_;
+    std::ranges::copy(bytes, start);
+    used_ += bytes.size();
+    size_ += bytes.size();
+    return {start, bytes.size()};
+  }
+
+  void clear() {
+    std::size_t capacity = 0;
+    for (const std::vector<char>& block : blocks_) capacity += block.size();
+    if (capacity > 2 * (size_ + block_size)) blocks_.clear();
+    current_ = used_ = size_ = 0;
+  }
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+ private:
+  static constexpr std::size_t block_size = std::size_t{64} << 10U;
+
+  std::vector<std::vector<char>> blocks_;
+  std::size_t current_ = 0;
+  std::size_t used_ = 0;
+  std::size_t size_ = 0;
+};
+
+}  // namespace pawl::detail

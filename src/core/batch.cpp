@@ -1,0 +1,84 @@
+#include "core/batch.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+
+#include "core/json_text.hpp"
+#include "core/text.hpp"
+
+namespace pawl::detail {
+
+std::size_t Batch::bytes_per_record(std::size_t width) {
+  return sizeof(Entry) + sizeof(Verdict) + (width * sizeof(Cell));
+}
+
+std::size_t Batch::bytes() const { return sizeof(Batch) + arena.size() + (size() * bytes_per_record(width)); }
+
+void Batch::fail(Row row, Error error) {
+  const Outcome outcome = error.outcome;
+  if (outcome == Outcome::retry || outcome == Outcome::unavailable || outcome == Outcome::fatal) {
+    verdicts[row].stage = Stage::waiting;
+    undecided.push_back(row);
+  } else {
+    finish(row, outcome);
+    if (!is_dead(outcome)) return;
+    ++verdicts[row].failures;
+  }
+  faults[row].error = std::move(error);
+}
+
+RowList Batch::rows_in(Stage stage) const {
+  RowList rows;
+  rows.reserve(size());
+  for (Row row = 0; row < size(); ++row) {
+    if (verdicts[row].stage == stage) rows.push_back(row);
+  }
+  return rows;
+}
+
+void Batch::close_shard(std::string_view name) {
+  for (Row row = 0; row < size(); ++row) {
+    if (shard_of(row).name == name) verdicts[row].stage = Stage::closed;
+  }
+}
+
+void Batch::clear() {
+  charge = 0;
+  arena.clear();
+  shards.clear();
+  entries.clear();
+  cells.clear();
+  verdicts.clear();
+  faults.clear();
+  undecided.clear();
+  seen.clear();
+  position.reset();
+  retraction = {};
+  continues = replay = false;
+}
+
+std::string Batch::origin(Row row) const {
+  const Shard& shard = shard_of(row);
+  return shard.file.empty() ? position_of(row) : fmt::format("{}:{}", shard.file, entries[row].line);
+}
+
+std::string Batch::position_of(Row row) const { return fmt::format("{}@{}", shard_of(row).name, entries[row].offset); }
+
+std::optional<std::string> Batch::header(Row row, std::string_view name) const {
+  std::optional<std::string> last;
+  for (auto& [key, value] : unpack_pairs(entries[row].headers)) {
+    if (same_letters(key, name)) last = std::move(value);
+  }
+  return last;
+}
+
+RowList without(Rows all, Rows some) {
+  RowList rest;
+  rest.reserve(all.size());
+  std::ranges::set_difference(all, some, std::back_inserter(rest));
+  return rest;
+}
+
+}  // namespace pawl::detail

@@ -1,0 +1,153 @@
+#pragma once
+
+#include <any>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <pawl/clock.hpp>
+#include <pawl/result.hpp>
+
+#include "core/arena.hpp"
+#include "core/cell.hpp"
+
+namespace pawl::detail {
+
+using Row = std::uint32_t;  // A record's index in its batch.
+using RowList = std::vector<Row>;
+using Rows = std::span<const Row>;  // In rising order, unless said otherwise.
+
+// What commits in order: a file, a partition, one lease.
+struct Shard {
+  std::string name{};  // Stable, and unique in its pipeline.
+  std::int64_t partition = 0;
+  std::string file{};
+  std::string header{};  // The CSV header that its records need, separator first; empty for JSON.
+  // If the shard is a dead letter being replayed: its id and its lease's token.
+  std::int64_t work_id = 0;
+  std::int64_t token = 0;
+};
+
+// A record as its source gave it. The views point into the batch's arena.
+struct Entry {
+  std::string_view raw{};
+  std::string_view text{};  // `raw` in UTF-8, where that differs.
+  Cell key{};
+  std::string_view headers{};  // As `pack_pairs` makes them.
+  Cell time{};
+  std::int64_t offset = 0;
+  std::int64_t next = 0;  // The checkpoint once this record has committed.
+  std::int64_t line = 0;
+  std::int64_t seq = 0;
+  std::uint64_t content = 0;  // A hash of what it says, however that is spelled; set only for `dedupe`.
+  std::uint32_t shard = 0;
+  bool deleted = false;
+  bool cut_short = false;  // `raw` is only its beginning.
+};
+
+enum class Stage : std::uint8_t {
+  fresh,     // Decoded.
+  started,   // With an asynchronous sink.
+  waiting,   // For its next attempt.
+  finished,  // It has its outcome, and `done` means that it is yet to be written.
+  closed,    // Committed, or no longer ours.
+};
+
+struct Verdict {
+  Stage stage = Stage::fresh;
+  Outcome outcome = Outcome::done;
+  // Not started, because a record with its id is ahead of it. The inbox decides when it commits.
+  bool twin = false;
+  bool processed = false;  // It has reached `write`, so a retry starts there.
+  bool skipped = false;    // An operator has set it aside.
+  int failures = 0;
+};
+
+constexpr bool is_dead(Outcome outcome) {
+  return outcome == Outcome::reject || outcome == Outcome::conflict || outcome == Outcome::retry;
+}
+
+struct Fault {
+  Error error{};
+  std::optional<Instant> first_at{};
+};
+
+// Files whose rows a corrected file takes the place of.
+struct Retraction {
+  std::vector<Shard> shards{};
+  bool unmarked = false;  // Also the rows loaded before `rewritten: replace` was set, which name no file.
+};
+
+// Records, their typed columns and their verdicts. Batches are pooled: `clear` keeps the memory.
+struct Batch {
+  Arena arena{};
+  std::vector<Shard> shards{};
+  std::vector<Entry> entries{};
+  std::size_t width = 0;
+  std::vector<Cell> cells{};  // `width` for each record.
+  std::vector<Verdict> verdicts{};
+  std::map<Row, Fault> faults{};
+  RowList undecided{};       // Failures that the runner has yet to judge.
+  std::vector<bool> seen{};  // For each field, whether a record had it.
+  std::any position{};       // The source's own notes.
+  Retraction retraction{};   // Applied in the transaction of this batch, before its records.
+  bool continues = false;    // It must commit together with the next batch.
+  bool replay = false;
+  std::size_t charge = 0;  // What it counts for in its queue.
+
+  [[nodiscard]] Row size() const { return static_cast<Row>(entries.size()); }
+  [[nodiscard]] std::size_t bytes() const;
+  [[nodiscard]] static std::size_t bytes_per_record(std::size_t width);
+  [[nodiscard]] const Shard& shard_of(Row row) const { return shards[entries[row].shard]; }
+  [[nodiscard]] Cell cell(Row row, std::size_t field) const { return cells[(row * width) + field]; }
+  [[nodiscard]] std::span<Cell> cells_of(Row row) { return std::span{cells}.subspan(row * width, width); }
+
+  Row add(const Entry& entry) {
+    entries.push_back(entry);
+    verdicts.emplace_back();
+    return size() - 1;
+  }
+  void finish(Row row, Outcome outcome) {
+    verdicts[row].stage = Stage::finished;
+    verdicts[row].outcome = outcome;
+  }
+  // Gives a record any outcome but `done`. Those that are not final are left to the runner.
+  void fail(Row row, Error error);
+  [[nodiscard]] RowList rows_in(Stage stage) const;
+  void close_shard(std::string_view name);
+  void clear();
+
+  // For people: "sales.csv:212", or "source@17".
+  [[nodiscard]] std::string origin(Row row) const;
+  // For machines: it stays the same when a file is renamed.
+  [[nodiscard]] std::string position_of(Row row) const;
+  [[nodiscard]] std::optional<std::string> header(Row row, std::string_view name) const;
+};
+
+using BatchPtr = std::unique_ptr<Batch>;
+
+// Why rows could not be written, and the row at fault if that is known.
+struct RowError {
+  RowError(Error cause, std::optional<Row> culprit = std::nullopt) : error{std::move(cause)}, row{culprit} {}
+
+  Error error;
+  std::optional<Row> row;
+};
+
+template <class T = void>
+using RowResult = std::expected<T, RowError>;
+
+[[nodiscard]] inline std::unexpected<RowError> blame(Row row, Error error) {
+  return std::unexpected{RowError{std::move(error), row}};
+}
+
+// The rows of `all` that are not in `some`.
+[[nodiscard]] RowList without(Rows all, Rows some);
+
+}  // namespace pawl::detail

@@ -1,0 +1,80 @@
+#include "core/json_text.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <charconv>
+#include <cmath>
+
+#include "core/text.hpp"
+
+namespace pawl::detail {
+namespace {
+
+std::string take_netstring(std::string_view& packed) {
+  std::size_t size = 0;
+  const auto digits = std::from_chars(packed.data(), packed.data() + packed.size(), size).ptr - packed.data();
+  packed.remove_prefix(std::min<std::size_t>(packed.size(), digits + 1));
+  std::string text{packed.substr(0, size)};
+  packed.remove_prefix(std::min(packed.size(), text.size() + 1));
+  return text;
+}
+
+}  // namespace
+
+std::string json_string(std::string_view text) {
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+std::string replace_invalid_utf8(std::string_view bytes) {
+  return nlohmann::json::parse(json_string(bytes)).get<std::string>();
+}
+
+std::string json_value(const Value& value) {
+  const Value::Variant& variant = value.variant();
+  if (value.is_null()) return "null";
+  if (const auto* bytes = std::get_if<Bytes>(&variant)) return json_string(hex(bytes->data));
+  if (const auto* real = std::get_if<double>(&variant); real != nullptr && std::isfinite(*real)) {
+    return nlohmann::json(*real).dump();
+  }
+  const std::string text = value.text();
+  const bool bare = std::holds_alternative<bool>(variant) ||
+                    (!std::holds_alternative<std::string>(variant) && !text.empty() && is_digit(text.back()));
+  return bare ? text : json_string(text);
+}
+
+std::string json_strings(const std::vector<std::string>& texts) {
+  return nlohmann::json(texts).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+std::string headers_to_json(const Headers& headers) {
+  JsonObject object;
+  for (const auto& [name, value] : headers) object.add(name, value);
+  return object.text();
+}
+
+JsonObject& JsonObject::add_json(std::string_view name, std::string_view json) {
+  if (!members_.empty()) members_ += ',';
+  members_.append(json_string(name)).append(":").append(json);
+  return *this;
+}
+
+std::string pack_pairs(const Headers& pairs) {
+  std::string packed;
+  for (const auto& [name, value] : pairs) {
+    for (const std::string* text : {&name, &value}) {
+      packed.append(std::to_string(text->size())).append(":").append(*text).append(",");
+    }
+  }
+  return packed;
+}
+
+Headers unpack_pairs(std::string_view packed) {
+  Headers pairs;
+  while (!packed.empty()) {
+    std::string name = take_netstring(packed);
+    pairs.emplace_back(std::move(name), take_netstring(packed));
+  }
+  return pairs;
+}
+
+}  // namespace pawl::detail

@@ -1,0 +1,113 @@
+#pragma once
+
+// What the runner is written against. Calls are per batch.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <pawl/clock.hpp>
+#include <pawl/result.hpp>
+
+#include "core/batch.hpp"
+#include "core/units.hpp"
+
+namespace pawl::detail {
+
+class Tx;
+
+struct Budget {
+  std::size_t records = 0;  // None pauses the source, which may still send heartbeats.
+  std::size_t bytes = 0;    // Soft: one record is always allowed.
+  // Set in a run that ends with its input: how long it may wait for input that is not ready yet.
+  std::optional<Duration> drain{};
+  bool closing = false;  // The run is stopping: give only what could not be read again, and then `end`.
+};
+
+enum class Flow : std::uint8_t {
+  batch,   // The batch was filled. It may hold no record, and only move a checkpoint.
+  idle,    // Nothing now, but the input has not ended.
+  end,     // All that there is has been given.
+  closed,  // And there will never be more.
+};
+
+enum class Hold : std::uint8_t {
+  held,
+  lost,  // The store has moved on: all that is in flight is void, and the source must be rewound.
+};
+
+struct SourceStatus {
+  std::optional<std::int64_t> bytes_read{};
+  std::optional<std::int64_t> bytes_left{};
+  std::vector<std::string> unfinished{};
+};
+
+struct SourceTraits {
+  bool one_sequence = false;  // Its shards follow one another, so a record that waits holds up the later ones too.
+  bool rereadable = true;     // Otherwise what was polled and not committed is lost with the process.
+};
+
+// `poll` may run on a thread of its own, beside every call but `rewind`.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  // Forgets all that is in flight and resumes from the store, fencing out earlier holders if `take_over`.
+  // It comes before the first `poll`, and again whenever a commit's fate is in doubt.
+  [[nodiscard]] virtual Result<> rewind(Tx& tx, bool take_over) = 0;
+  // Adds the next records to an empty batch. Never waits. After a failure it has moved past nothing.
+  [[nodiscard]] virtual Result<Flow> poll(Batch& batch, const Budget& budget) = 0;
+  // Removes from `rows` those that are no longer ours, and keeps the others ours until `tx` ends.
+  [[nodiscard]] virtual Result<Hold> fence(Tx& tx, const Batch& batch, RowList& rows) = 0;
+  // Moves checkpoints past `rows`, which are the next of each shard, or deletes their claims.
+  [[nodiscard]] virtual Result<> advance(Tx& tx, const Batch& batch, Rows rows) = 0;
+  // The transaction of the last `advance` has committed.
+  virtual void acknowledge(const Batch& batch, Rows rows) = 0;
+  // The shards taken from us since the last call, whose records the runner then lets go.
+  [[nodiscard]] virtual std::vector<std::string> take_revoked() { return {}; }
+  [[nodiscard]] virtual SourceStatus status() const { return {}; }
+  [[nodiscard]] virtual SourceTraits traits() const { return {}; }
+};
+
+class Decoder {
+ public:
+  virtual ~Decoder() = default;
+  // Fills in the cells, and rejects the records that do not fit.
+  virtual void decode(Batch& batch) = 0;
+};
+
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  // Runs at each start.
+  [[nodiscard]] virtual Result<> setup(Tx& /*tx*/) { return {}; }
+
+  // Whether records go through `start` and `progress` before they are written.
+  [[nodiscard]] virtual bool asynchronous() const { return false; }
+  // Takes on records, for the first time or again, outside any transaction. Never waits. The sink may use
+  // a row until it gives it a verdict, or `give_up` or `abandon` is called.
+  virtual void start(Batch& /*batch*/, Rows /*rows*/) {}
+  // Gives verdicts through `Batch::finish` and `Batch::fail`. Returns when to be called next, which is `never` just
+  // if no record is under way.
+  virtual Instant progress(Instant /*now*/) { return never; }
+  // This row, started or waiting to start again, is no longer wanted.
+  virtual void give_up(const Batch& /*batch*/, Row /*row*/) {}
+  // Nor is any other.
+  virtual void abandon() {}
+  // The run is stopping: finish the records that are under way, and begin no other.
+  virtual void wind_down() {}
+
+  // Applies `rows` inside `tx`, and returns those that it ignored as stale. After a failure the runner undoes
+  // what it wrote and calls it again with any subset, so it must leave no trace outside the transaction.
+  // With no rows it must fail just if it is wrong whatever the data.
+  [[nodiscard]] virtual RowResult<RowList> write(Tx& tx, const Batch& batch, Rows rows) = 0;
+  // Removes what was written for some files, given that the pipeline has applied `applied` records in all.
+  [[nodiscard]] virtual Result<> retract(Tx& /*tx*/, const Retraction& /*files*/, std::int64_t /*applied*/) {
+    return fatal("only a `table` sink can replace a file's rows");
+  }
+};
+
+}  // namespace pawl::detail

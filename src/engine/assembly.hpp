@@ -1,0 +1,28 @@
+#pragma once
+
+// The one place that turns settings into the real parts.
+
+#include <memory>
+#include <string>
+
+#include <pawl/engine.hpp>
+
+#include "core/world.hpp"
+#include "runner/plan.hpp"
+#include "sources/open_file.hpp"
+#include "store/store.hpp"
+
+namespace pawl::detail {
+
+// A SQLite file's path is made relative to the working directory.
+[[nodiscard]] std::string store_address(const Settings& settings);
+// `patience` is how long to wait for a lock.
+[[nodiscard]] std::unique_ptr<Store> open_store(const Settings& settings, Duration patience);
+
+// These need valid settings.
+[[nodiscard]] Plan make_plan(const Settings& settings, const Pipeline& pipeline, const World& world);
+[[nodiscard]] FileOptions file_options(const Settings& settings, const Pipeline& pipeline, const FileSource& source);
+// Changes when the same records would give other rows.
+[[nodiscard]] std::string logic_of(const Pipeline& pipeline);
+
+}  // namespace pawl::detail

@@ -1,0 +1,74 @@
+#include "ops/dead_letter_actions.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "state/pipelines.hpp"
+
+namespace pawl::detail {
+namespace {
+
+Result<std::int64_t> count_known(const Desk& desk, Tx& tx, const DeadLetterFilter& filter) {
+  if (!filter.pipeline.empty() && desk.find(filter.pipeline) == nullptr &&
+      !PAWL_TRY(read_pipeline(tx, printable(filter.pipeline)))) {
+    return desk.unknown_pipeline(filter.pipeline);
+  }
+  for (const std::int64_t id : filter.ids) {
+    if (PAWL_TRY(count_dead_letters(tx, {.ids = {id}})) == 0)
+      return fatal(fmt::format("there is no dead letter {}; see `pawl dlq list`", id));
+  }
+  return count_dead_letters(tx, filter);
+}
+
+std::string describe(const DeadLetterFilter& filter) {
+  std::vector<std::string> parts;
+  if (!filter.ids.empty()) parts.push_back(fmt::format("id {}", fmt::join(filter.ids, " ")));
+  if (!filter.pipeline.empty()) parts.push_back("pipeline " + filter.pipeline);
+  if (!filter.failure_class.empty()) parts.push_back("class " + filter.failure_class);
+  if (!filter.reason.empty()) parts.push_back("reason " + filter.reason);
+  return parts.empty() ? "all" : join(parts);
+}
+
+}  // namespace
+
+Result<std::int64_t> count_matching(Desk& desk, const DeadLetterFilter& filter) {
+  return desk.transact(Access::read, [&](Tx& tx) { return count_known(desk, tx, filter); });
+}
+
+Result<> visit_dead_letters(Desk& desk, const DeadLetterFilter& filter, bool payloads, std::int64_t limit,
+                            const std::function<void(const DeadLetter&)>& visit) {
+  PAWL_TRY(count_matching(desk, filter));
+  for (Page page{.payloads = payloads}; limit > 0; limit -= page.size) {
+    page.size = std::min<std::int64_t>(limit, payloads ? 10 : 1000);
+    const auto letters =
+        PAWL_TRY(desk.transact(Access::read, [&](Tx& tx) { return read_dead_letters(tx, filter, page); }));
+    if (letters.empty()) break;
+    std::ranges::for_each(letters, visit);
+    page.after_id = letters.back().id;
+  }
+  return {};
+}
+
+Result<Replayed> replay_matching(Desk& desk, const DeadLetterFilter& filter) {
+  return desk.transact(Access::write, [&](Tx& tx) -> Result<Replayed> {
+    const std::int64_t matching = PAWL_TRY(count_known(desk, tx, filter));
+    const std::int64_t queued = PAWL_TRY(queue_replay(tx, filter));
+    PAWL_TRY(audit(tx, desk.actor(),
+                   {.action = "dlq replay", .target = describe(filter), .detail = fmt::format("{} queued", queued)}));
+    return Replayed{.queued = queued, .not_replayable = std::max<std::int64_t>(0, matching - queued)};
+  });
+}
+
+Result<std::int64_t> discard_matching(Desk& desk, const DeadLetterFilter& filter) {
+  return desk.transact(Access::write, [&](Tx& tx) -> Result<std::int64_t> {
+    PAWL_TRY(count_known(desk, tx, filter));
+    const std::int64_t gone = PAWL_TRY(discard_dead_letters(tx, filter));
+    PAWL_TRY(audit(tx, desk.actor(),
+                   {.action = "dlq discard", .target = describe(filter), .detail = fmt::format("{} discarded", gone)}));
+    return gone;
+  });
+}
+
+}  // namespace pawl::detail

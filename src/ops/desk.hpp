@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <type_traits>
+
+#include <pawl/engine.hpp>
+
+#include "state/audit.hpp"
+#include "state/migrations.hpp"
+
+namespace pawl::detail {
+
+// What an operator works with: the settings, and a connection to their store. It is safe beside a running Pawl.
+class Desk {
+ public:
+  Desk(Settings settings, Actor actor);
+
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] const Actor& actor() const { return actor_; }
+  [[nodiscard]] Connection& connection() { return *connection_; }
+  // Null if the settings have no such pipeline.
+  [[nodiscard]] const Pipeline* find(const std::string& name) const;
+  [[nodiscard]] Failure unknown_pipeline(const std::string& name) const;
+
+  // Runs `work` in a transaction on an up-to-date store.
+  template <class Work>
+  [[nodiscard]] std::invoke_result_t<Work, Tx&> transact(Access access, const Work& work) {
+    PAWL_TRY(migrate(*connection_));
+    return detail::transact(*connection_, access, work);
+  }
+
+ private:
+  Settings settings_;
+  Actor actor_;
+  std::unique_ptr<Store> store_;
+  std::unique_ptr<Connection> connection_;
+};
+
+// Runs one statement of the user's, which can only read.
+[[nodiscard]] Result<Table> read_store(Desk& desk, const std::string& sql);
+
+}  // namespace pawl::detail

@@ -1,0 +1,165 @@
+#include "ops/pipeline_actions.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "core/text.hpp"
+#include "engine/assembly.hpp"
+#include "sinks/sinks.hpp"
+#include "state/pipelines.hpp"
+#include "store/sql_text.hpp"
+
+namespace pawl::detail {
+namespace {
+
+// Pipelines that only the store knows count too: they may be a program's, or have been taken out of the settings.
+Result<PipelineRow> take_hold(const Desk& desk, Tx& tx, const std::string& name) {
+  PAWL_TRY(lock_pipeline(tx, name));
+  if (desk.find(name) != nullptr) PAWL_TRY(register_pipeline(tx, name));
+  const std::optional<PipelineRow> row = PAWL_TRY(read_pipeline(tx, printable(name)));
+  if (!row) return desk.unknown_pipeline(name);
+  PAWL_TRY(interrupt_runners(tx, name));
+  return *row;
+}
+
+// `change` returns the detail for the audit trail.
+template <class Change>
+Result<Deed> act(Desk& desk, const std::string& verb, const std::string& name, const Change& change) {
+  return desk.transact(Access::write, [&](Tx& tx) -> Result<Deed> {
+    const PipelineRow row = PAWL_TRY(take_hold(desk, tx, name));
+    const Deed deed{.action = "pipeline " + verb, .target = name, .detail = PAWL_TRY(change(tx, row))};
+    PAWL_TRY(audit(tx, desk.actor(), deed));
+    return deed;
+  });
+}
+
+std::vector<std::string> tables_of(const Pipeline& pipeline) {
+  std::vector<std::string> tables = pipeline.owns;
+  const auto* sink = std::get_if<TableSink>(&pipeline.sink);
+  if (sink != nullptr && std::ranges::count(tables, sink->table) == 0) tables.insert(tables.begin(), sink->table);
+  return tables;
+}
+
+Result<> refuse_if_shared(const Desk& desk, const std::vector<std::string>& names, const std::string& table) {
+  for (const Pipeline& other : desk.settings().pipelines) {
+    const auto is_it = [&table](const std::string& theirs) { return same_letters(theirs, table); };
+    if (std::ranges::count(names, other.name) == 0 && std::ranges::any_of(tables_of(other), is_it)) {
+      return fatal(fmt::format(R"(the pipeline "{0}" also writes to "{1}", and would lose its rows; name "{0}" too)",
+                               other.name, table));
+    }
+  }
+  return {};
+}
+
+Result<> wipe_table(Tx& tx, const std::string& table, Wipe wipe) {
+  if (PAWL_TRY(tx.columns_of(table)).empty()) return {};
+  PAWL_TRY(tx.execute((wipe == Wipe::reset ? "DELETE FROM " : "DROP TABLE ") + quote_table(table, tx.dialect())));
+  return {};
+}
+
+Result<> wipe_state(Tx& tx, const std::string& name, Wipe wipe) {
+  for (const char* table : {"pawl_checkpoints", "pawl_inbox", "pawl_work", "pawl_key_history"}) {
+    PAWL_TRY(tx.execute(fmt::format("DELETE FROM {} WHERE pipeline = $1", table), {name}));
+  }
+  PAWL_TRY(tx.execute(wipe == Wipe::drop ? "DELETE FROM pawl_pipelines WHERE name = $1" : R"(
+    UPDATE pawl_pipelines
+    SET skip_at = '', blocked_at = '', reason = '', state = CASE state WHEN 'failed' THEN 'stopped' ELSE state END,
+        logic = '', committed_at = NULL, next_seq = 0, done = 0, duplicate = 0, ignored = 0, dead = 0
+    WHERE name = $1)",
+                      {name}));
+  return {};
+}
+
+}  // namespace
+
+Result<Deed> set_paused(Desk& desk, const std::string& name, bool paused) {
+  return act(desk, paused ? "pause" : "resume", name, [&](Tx& tx, const PipelineRow& /*row*/) -> Result<std::string> {
+    PAWL_TRY(tx.execute("UPDATE pawl_pipelines SET paused = $2 WHERE name = $1", {name, paused ? 1 : 0}));
+    return paused ? "paused" : "resumed";
+  });
+}
+
+Result<Deed> skip_record(Desk& desk, const std::string& name) {
+  return act(desk, "skip", name, [&](Tx& tx, const PipelineRow& row) -> Result<std::string> {
+    if (row.heartbeat.blocked_at.empty())
+      return fatal(fmt::format("\"{}\" is not stuck at any one record; see `pawl status`", name));
+    const std::string reason = row.heartbeat.reason.substr(0, row.heartbeat.reason.find(". `on_failure`"));
+    PAWL_TRY(
+        tx.execute("UPDATE pawl_pipelines SET skip_at = blocked_at, skip_reason = $2 WHERE name = $1", {name, reason}));
+    return "will set aside " + reason;
+  });
+}
+
+Result<Deed> seek_pipeline(Desk& desk, const std::string& name, const SeekTarget& target) {
+  const Pipeline* pipeline = desk.find(name);
+  if (pipeline == nullptr) return desk.unknown_pipeline(name);
+  const auto* source = std::get_if<FileSource>(&pipeline->source);
+  if (source == nullptr || source->file == "-") return fatal("standard input has no position to move");
+  const FileOptions options = file_options(desk.settings(), *pipeline, *source);
+  // The files are read outside the transaction, which would not be allowed to last that long.
+  const auto stored = PAWL_TRY(desk.transact(Access::read, [&](Tx& tx) { return load_checkpoints(tx, name); }));
+  const std::vector<Checkpoint> moved = PAWL_TRY(seek_files(options, stored, target.file, target.place));
+
+  return act(desk, "seek", name, [&](Tx& tx, const PipelineRow& /*row*/) -> Result<std::string> {
+    if (PAWL_TRY(load_checkpoints(tx, name)).size() != stored.size())
+      return unavailable("the pipeline took on a new file meanwhile; try again");
+    for (const Checkpoint& checkpoint : moved) PAWL_TRY(save_checkpoint(tx, name, checkpoint));
+    if (moved.size() == 1) {
+      const FileMark mark = FileMark::from(moved.front());
+      return fmt::format("goes on after line {} of {}", grouped(mark.lines), printable(mark.path));
+    }
+    return fmt::format("goes on at the {} of {}", target.place.offset ? "start" : "end",
+                       counted(std::ssize(moved), "file"));
+  });
+}
+
+Result<std::vector<std::string>> tables_to_wipe(Desk& desk, const std::vector<std::string>& names, Wipe wipe) {
+  std::vector<std::string> all;
+  for (const std::string& name : names) {
+    const Pipeline* pipeline = desk.find(name);
+    if (pipeline == nullptr) {
+      const auto stored =
+          PAWL_TRY(desk.transact(Access::read, [&](Tx& tx) { return read_pipeline(tx, printable(name)); }));
+      if (!stored || wipe == Wipe::reset) return desk.unknown_pipeline(name);
+      continue;
+    }
+    const std::vector<std::string> tables = tables_of(*pipeline);
+    if (tables.empty() && wipe == Wipe::reset) {
+      return fatal(fmt::format(
+          "\"{0}\" would apply every record again on top of its old rows, since `owns` does not name its tables. "
+          "Add `owns`, or move only its checkpoint with `pawl pipeline seek {0} --to earliest`",
+          name));
+    }
+    for (const std::string& table : tables) {
+      PAWL_TRY(refuse_if_shared(desk, names, table));
+      if (std::ranges::count(all, table) == 0) all.push_back(table);
+    }
+  }
+  return all;
+}
+
+Result<Deed> wipe_pipelines(Desk& desk, const std::vector<std::string>& names, Wipe wipe) {
+  const std::vector<std::string> tables = PAWL_TRY(tables_to_wipe(desk, names, wipe));
+  return desk.transact(Access::write, [&](Tx& tx) -> Result<Deed> {
+    for (const std::string& name : names) {
+      PAWL_TRY(take_hold(desk, tx, name));
+      PAWL_TRY(wipe_state(tx, name, wipe));
+    }
+    // Backwards, since a table that refers to another is declared after it.
+    for (const std::string& table : std::views::reverse(tables)) {
+      PAWL_TRY(wipe_table(tx, table, wipe));
+      PAWL_TRY(wipe_table(tx, tombstone_table(table), wipe));
+    }
+    const std::string touched =
+        tables.empty() ? "" : fmt::format("{} {}, and ", wipe == Wipe::reset ? "emptied" : "dropped", join(tables));
+    const Deed deed{.action = wipe == Wipe::reset ? "pipeline reset" : "pipeline drop",
+                    .target = join(names),
+                    .detail = touched + "forgot its checkpoints, ids and dead letters"};
+    PAWL_TRY(audit(tx, desk.actor(), deed));
+    return deed;
+  });
+}
+
+}  // namespace pawl::detail

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "runner/halving.hpp"
+#include "runner/plan.hpp"
+#include "state/inbox.hpp"
+#include "state/pipelines.hpp"
+
+namespace pawl::detail {
+
+// What happens to decoded records before the sink sees them: their `_seq`, an operator's skip, `where`, and for an
+// asynchronous sink a first look at the inbox.
+class Admission {
+ public:
+  Admission(const Plan& plan, const std::string& pipeline);
+
+  void resume(const PipelineRow& row);
+  // Needs no store, and comes once for each batch.
+  void number(Batch& batch);
+  [[nodiscard]] bool needs_store() const { return !filter_.text.empty() || looks_up_; }
+  // It only reads, and may be repeated after a failure.
+  [[nodiscard]] Result<> screen(Tx& tx, Batch& batch);
+  // Fails if `where` is wrong whatever the data.
+  [[nodiscard]] Result<> check(Tx& tx);
+  // The fields that no record has had, if there were records.
+  [[nodiscard]] std::vector<std::string> never_seen() const;
+
+ private:
+  [[nodiscard]] RowResult<Exceptions> filter(Tx& tx, const Batch& batch, Rows rows) const;
+
+  const Policy& policy_;
+  Relation relation_;
+  Sql filter_;
+  Inbox inbox_;
+  bool looks_up_;
+  std::int64_t next_seq_ = 0;
+  std::string skip_at_;
+  std::string skip_reason_;
+  std::vector<bool> seen_;
+};
+
+}  // namespace pawl::detail

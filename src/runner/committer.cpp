@@ -1,0 +1,167 @@
+#include "runner/committer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+
+namespace pawl::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::int64_t letters_logged_max = 10;  // In each period; a count stands for the others.
+constexpr Duration log_period = 10s;
+
+bool all_or_nothing(const Batch& batch) { return batch.continues || !batch.retraction.shards.empty(); }
+
+std::unexpected<Obstacle> stopped_at(const Batch& batch, Row row, const Error& cause, const std::string& pipeline) {
+  return std::unexpected{Obstacle{
+      fatal(
+          fmt::format("{}. `on_failure` is stop: mend the cause, or set the record aside with `pawl pipeline skip {}`",
+                      cause.message, pipeline))
+          .error(),
+      batch, row}};
+}
+
+}  // namespace
+
+Committer::Committer(const Plan& plan, const World& world, Connection& connection)
+    : policy_{plan.policy},
+      world_{world},
+      connection_{connection},
+      writing_{plan, world},
+      pace_{static_cast<std::size_t>(policy_.batch.size), connection.dialect() == Dialect::sqlite ? 50ms : 1s} {}
+
+std::size_t Committer::limit(const Batch* batch) const {
+  return tx_ || (batch != nullptr && all_or_nothing(*batch)) ? SIZE_MAX : pace_.limit();
+}
+
+Progress<Hold> Committer::commit(Prefix prefix) {
+  Batch& batch = *prefix.flight->batch;
+  const bool whole = tx_ || all_or_nothing(batch);
+  if (prefix.rows.size() > limit(&batch)) prefix.rows.resize(limit(&batch));
+  for (const Row row : Rows{prefix.rows}.first(whole || prefix.rows.empty() ? prefix.rows.size() : 1)) {
+    if (!is_dead(batch.verdicts[row].outcome) || !writing_.stops_at(batch, row)) continue;
+    return stopped_at(batch, row, batch.faults[row].error, world_.pipeline);
+  }
+
+  const RowResult<Hold> hold = transact(prefix);
+  if (hold == Hold::held) return Hold::held;
+  tx_.reset();
+  if (hold) return Hold::lost;
+  const auto& [error, culprit] = hold.error();
+  if (!is_dead(error.outcome)) return std::unexpected{culprit ? Obstacle{error, batch, *culprit} : Obstacle{error}};
+  if (whole && culprit && writing_.stops_at(batch, *culprit))
+    return stopped_at(batch, *culprit, error, world_.pipeline);
+
+  // The data failed in a way that no savepoint holds: a deferred constraint, or ON CONFLICT ROLLBACK.
+  std::erase_if(prefix.rows, [&](Row row) { return batch.verdicts[row].outcome != Outcome::done; });
+  if (whole || prefix.rows.empty()) return std::unexpected{Obstacle{fatal(error.message).error()}};
+  if (prefix.rows.size() == 1) batch.fail(prefix.rows.front(), error);
+  pace_.narrow(prefix.rows.size());
+  return Hold::held;
+}
+
+RowResult<Hold> Committer::transact(Prefix& prefix) {
+  Batch& batch = *prefix.flight->batch;
+  Source& source = *prefix.flight->source;
+  const bool whole = tx_ || all_or_nothing(batch);
+  if (!tx_) {
+    tx_.emplace(PAWL_TRY(Tx::begin(connection_)));
+    pending_ = {.token = fmt::format("{}/{}", world_.run, ++commits_), .logic = policy_.logic};
+    letters_.clear();
+    PAWL_TRY(lock_pipeline(*tx_, world_.pipeline));
+  }
+  Tx& tx = *tx_;
+  const Instant begun = world_.clock.now();
+
+  RowList ours = prefix.rows;
+  if (PAWL_TRY(source.fence(tx, batch, ours)) == Hold::lost) return Hold::lost;
+  if (ours.size() < prefix.rows.size()) {
+    for (const Row row : without(prefix.rows, ours)) batch.verdicts[row].stage = Stage::closed;
+    prefix.rows = ours;
+  }
+  if (!batch.retraction.shards.empty()) PAWL_TRY(writing_.retract(tx, batch.retraction));
+  Written written = PAWL_TRY(writing_.apply(tx, batch, ours, whole ? never : begun + (2 * pace_.aim())));
+  if (whole && written.halt) return blame(written.halt->first, written.halt->second);
+  if (written.rows.empty() && batch.size() > 0) {
+    tx_.reset();
+    close(*prefix.flight, written);
+    return Hold::held;
+  }
+  PAWL_TRY(enforce_max_rejected(batch, written));
+  PAWL_TRY(writing_.settle(tx, batch, written));
+  PAWL_TRY(source.advance(tx, batch, written.rows));
+  note(batch, written);
+
+  if (!batch.continues) {
+    PAWL_TRY(note_commit(tx, world_.pipeline, pending_));
+    const Result<> committed = tx.commit();
+    out_of_step_ = !committed && (whole || committed.error().outcome == Outcome::unavailable);
+    PAWL_TRY(committed);
+    tx_.reset();
+    source.acknowledge(batch, written.rows);
+    confirm();
+    pace_.committed(written.rows.size(), world_.clock.now() - begun);
+  } else {
+    out_of_step_ = true;  // Should the transaction fail, this batch is gone.
+  }
+  if (!batch.replay) window_.add(written.counts);
+  close(*prefix.flight, written);
+  return Hold::held;
+}
+
+Result<> Committer::enforce_max_rejected(const Batch& batch, const Written& written) const {
+  if (batch.replay || !window_.exceeded_by(written.counts, policy_.max_rejected)) return {};
+  const Counts recent = window_.with(written.counts);
+  const auto& [row, error] = *written.dead.begin();
+  return fatal(fmt::format(
+      "{} of the last {} failed, which is more than `max_rejected` ({}), so the last {} not committed. "
+      "The first: {}: {}",
+      grouped(recent.dead), counted(recent.read, "record"), policy_.max_rejected,
+      written.counts.read == 1 ? "one was" : grouped(written.counts.read) + " were", batch.origin(row), error.message));
+}
+
+void Committer::note(const Batch& batch, const Written& written) {
+  pending_.counts += written.counts;
+  if (!written.rows.empty()) pending_.next_seq = batch.entries[written.rows.back()].seq + 1;
+  pending_.skip_spent |= std::ranges::any_of(written.rows, [&](Row row) { return batch.verdicts[row].skipped; });
+  for (const auto& [row, error] : written.dead) {
+    if (std::ssize(letters_) == letters_logged_max) break;
+    letters_.push_back({.message = "dead letter", .position = batch.origin(row), .reason = error.message});
+  }
+}
+
+void Committer::close(Flight& flight, Written& written) {
+  Batch& batch = *flight.batch;
+  flight.committed = true;
+  for (const Row row : written.rows) batch.verdicts[row].stage = Stage::closed;
+  if (!written.halt) return;
+  auto& [row, error] = *written.halt;
+  batch.verdicts[row].processed = !batch.verdicts[row].twin;
+  batch.fail(row, std::move(error));
+}
+
+void Committer::confirm() {
+  counts_ += std::exchange(pending_, {}).counts;
+  if (const Instant now = world_.clock.now(); !letters_.empty() && now >= quiet_until_) {
+    quiet_until_ = now + log_period;
+    letters_logged_ = 0;
+  }
+  for (const Event& letter : std::exchange(letters_, {})) {
+    if (letters_logged_ < letters_logged_max) world_.warn(letter);
+    if (++letters_logged_ == letters_logged_max) {
+      world_.warn({.message = "further dead letters are not logged for a while; `pawl dlq list` shows them all"});
+    }
+  }
+}
+
+void Committer::abandon() { tx_.reset(); }
+
+void Committer::resume(const PipelineRow& row) {
+  if (std::exchange(out_of_step_, false) && row.last_commit == pending_.token) confirm();
+}
+
+}  // namespace pawl::detail

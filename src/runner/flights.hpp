@@ -1,0 +1,91 @@
+#pragma once
+
+// The records between their source and their commit.
+
+#include <cstddef>
+#include <functional>
+#include <list>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/hash.hpp"
+#include "core/world.hpp"
+#include "runner/plan.hpp"
+
+namespace pawl::detail {
+
+struct Flight {
+  BatchPtr batch;
+  Source* source = nullptr;
+  std::vector<Hash128> ids{};  // Those that it holds in `Flights::ids_`.
+  Row first_open = 0;
+  bool committed = false;  // In part, at least. A batch with no records needs that once too.
+};
+
+// Finished records with nothing unfinished before them in their shards: all that may ever be committed.
+struct Prefix {
+  Flight* flight = nullptr;
+  RowList rows{};
+};
+
+// A record that holds up the pipeline.
+struct Obstacle {
+  Error error{};
+  std::string position{};  // Empty if no one record is at fault.
+  std::string origin{};
+
+  Obstacle(Error cause) : error{std::move(cause)} {}
+  Obstacle(Error cause, const Batch& batch, Row row)
+      : error{std::move(cause)}, position{batch.position_of(row)}, origin{batch.origin(row)} {}
+};
+
+template <class T = void>
+using Progress = std::expected<T, Obstacle>;
+
+class Flights {
+ public:
+  Flights(const Plan& plan, const World& world, std::function<void(BatchPtr)> recycle);
+  Flights(const Flights&) = delete;
+  Flights& operator=(const Flights&) = delete;
+  ~Flights() = default;
+
+  [[nodiscard]] bool empty() const { return flights_.empty(); }
+  // Takes on a batch, and starts its fresh records.
+  void add(BatchPtr batch, Source& source);
+  // Starts the records whose retry is due, lets the sink work, and judges its failures. Returns when the sink wants
+  // to be called again, or else why a record cannot go on: `unavailable` or `fatal`.
+  [[nodiscard]] Progress<Instant> progress(Instant now);
+  // When the next record's wait is over.
+  [[nodiscard]] Instant next_retry() const { return waiting_.empty() ? never : waiting_.begin()->first; }
+  [[nodiscard]] std::optional<Obstacle> waiting_record() const;
+  [[nodiscard]] std::optional<Prefix> prefix(std::size_t limit);
+  // Hands back the batches whose records are all closed.
+  void retire();
+  // Lets go of a shard's records, wherever they are.
+  void revoke(const std::string& shard);
+  void abandon();
+
+ private:
+  struct Waiting {
+    Batch* batch;
+    Row row;
+  };
+
+  void start(Batch& batch, Rows rows);
+  [[nodiscard]] RowList hold_back_twins(Flight& flight, Rows rows);
+  void judge(Batch& batch, Row row, Instant now, std::optional<Obstacle>& worst);
+
+  const Policy& policy_;
+  Sink& sink_;
+  const World& world_;
+  std::function<void(BatchPtr)> recycle_;
+  Backoff backoff_;
+  std::list<Flight> flights_;
+  std::multimap<Instant, Waiting> waiting_;
+  std::set<Hash128> ids_;  // Of the records that were started.
+};
+
+}  // namespace pawl::detail

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+
+#include "runner/admission.hpp"
+#include "runner/committer.hpp"
+#include "runner/intake.hpp"
+#include "runner/replay_source.hpp"
+#include "runner/standing.hpp"
+
+namespace pawl::detail {
+
+// Lets the pipelines of a run do their `setup` in the order in which they were declared, since one may use another's
+// tables.
+struct SetupOrder {
+  int pipelines = 1;
+  std::atomic<int> done = 0;
+};
+
+struct RunMode {
+  std::optional<Duration> drain{};  // If the run ends with its input: how long it may wait for anything.
+  Waker* waker = nullptr;           // If reading may go ahead on another thread: what that wakes.
+  SetupOrder* order = nullptr;
+  int turn = 0;
+};
+
+// Takes one pipeline's records from its source to their commit. It owns no thread that commits and never sleeps: its
+// caller does, so a simulator can drive it too.
+class Runner {
+ public:
+  Runner(Plan plan, World world, Connection& connection, RunMode mode);
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
+  ~Runner();
+
+  // Does a bounded piece of work, at most one commit. Returns when to call again, or `never` once it has ended.
+  Instant step(Instant now);
+
+  // Any thread may call these.
+  void request_stop() { stop_requested_ = true; }
+  void nudge() { nudged_ = true; }  // An operator has acted: look at once.
+  [[nodiscard]] PipelineReport report() const { return standing_.report(); }
+
+  // Runs the setup, and tries all SQL on an empty batch. The caller need not commit.
+  [[nodiscard]] Result<> set_up(Tx& tx);
+  [[nodiscard]] Result<> check(Tx& tx);
+
+ private:
+  enum class Phase : std::uint8_t { set_up, check, resume, work };
+
+  [[nodiscard]] Progress<Instant> prepare(Instant now);
+  [[nodiscard]] Progress<Instant> resume(Instant now);
+  [[nodiscard]] Progress<Instant> work(Instant now);
+  [[nodiscard]] Result<> heed_operators(Instant now);
+  [[nodiscard]] Result<> keep_house(Instant now);
+  [[nodiscard]] Result<Flow> take_in();
+  [[nodiscard]] Result<Flow> next_batch();
+  [[nodiscard]] Progress<Instant> rest(Instant now, Flow flow, Instant sink_wake);
+  [[nodiscard]] Instant recover_from(const Obstacle& obstacle, Instant now);
+  [[nodiscard]] Instant await_repair(Instant now);
+  Instant end(State state, const std::optional<Obstacle>& why = {});
+  void start_over(Phase phase);
+  void pass_turn();
+  void beat(Instant now);
+
+  Plan plan_;
+  World world_;
+  Connection& connection_;
+  RunMode mode_;
+  Standing standing_;
+  Intake intake_;
+  ReplaySource replays_;
+  Admission admission_;
+  Flights flights_;
+  Committer committer_;
+  Backoff backoff_;
+
+  std::atomic<bool> stop_requested_ = false;
+  std::atomic<bool> nudged_ = false;
+  std::optional<Instant> stop_by_;
+  Phase phase_ = Phase::set_up;
+  bool take_over_ = true;
+  bool turn_passed_ = false;
+  std::optional<std::int64_t> generation_;
+  bool paused_ = false;
+
+  bool replay_due_ = false;
+  int fences_lost_ = 0;
+  BatchPtr unscreened_;
+  std::optional<Error> source_failure_;  // Held back until the records before it have committed.
+  Heartbeat last_beat_;
+  Instant not_before_{};
+  Instant next_heed_{};
+  Instant next_beat_{};
+  Instant next_housekeeping_{};
+};
+
+}  // namespace pawl::detail

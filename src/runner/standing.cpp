@@ -1,0 +1,99 @@
+#include "runner/standing.hpp"
+
+#include <fmt/core.h>
+
+#include "core/text.hpp"
+
+namespace pawl::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::string reason_of(const Obstacle& obstacle) {
+  return obstacle.origin.empty() ? obstacle.error.message : obstacle.origin + ": " + obstacle.error.message;
+}
+
+}  // namespace
+
+PipelineReport Standing::report() const {
+  const std::scoped_lock lock{mutex_};
+  return report_;
+}
+
+Heartbeat Standing::heartbeat() const {
+  return {
+      .state = std::string{to_string(state())}, .reason = report_.reason, .blocked_at = blocked_at_, .run = world_.run};
+}
+
+Heartbeat Standing::heartbeat_for(const Ending& ending) const {
+  return {.state = std::string{to_string(ending.state)},
+          .reason = ending.why ? reason_of(*ending.why) : "",
+          .blocked_at = ending.why ? ending.why->position : "",
+          .run = world_.run};
+}
+
+void Standing::become(State state) {
+  if (state == report_.state) return;
+  world_.log.write(state == State::running ? LogLevel::info : LogLevel::debug, world_.pipeline,
+                   {.message = std::string{to_string(state)}});
+  const std::scoped_lock lock{mutex_};
+  report_.state = state;
+}
+
+void Standing::update(const Counts& counts, SourceStatus source) {
+  const std::scoped_lock lock{mutex_};
+  report_.counts = counts;
+  report_.bytes_read = source.bytes_read;
+  report_.bytes_left = source.bytes_left;
+  report_.unfinished = std::move(source.unfinished);
+}
+
+void Standing::wait_for(const std::optional<Obstacle>& obstacle) {
+  blocked_at_ = obstacle ? obstacle->position : "";
+  const std::scoped_lock lock{mutex_};
+  report_.reason = obstacle ? reason_of(*obstacle) : "";
+}
+
+Duration Standing::suffer(const Obstacle& obstacle, Instant now) {
+  suspect(now);
+  if (++failures_ == 1 || now - logged_at_ >= 30s) {
+    logged_at_ = now;
+    world_.warn({.message = "waiting", .position = obstacle.origin, .reason = obstacle.error.message});
+  }
+  wait_for(obstacle);
+  return backoff_.after(failures_, 50ms, 2s);
+}
+
+void Standing::recover(Instant now) {
+  if (std::exchange(failures_, 0) > 0) {
+    world_.info({.message = "going on after waiting " + duration_text(outage_length(now))});
+    wait_for(std::nullopt);
+  }
+  outage_since_.reset();
+}
+
+void Standing::end(Ending ending) {
+  auto& [state, why, never_seen] = ending;
+  wait_for(why);
+  failures_ = 0;
+  outage_since_.reset();
+  if (state == State::failed && why)
+    world_.error({.message = "failed", .position = why->origin, .reason = why->error.message});
+  if (state == State::stopped && why)
+    world_.warn({.message = "left waiting", .position = why->origin, .reason = why->error.message});
+  for (const std::string& place : report_.unfinished) world_.warn({.message = "unfinished", .reason = place});
+  for (const std::string& field : never_seen) {
+    world_.warn({.message = fmt::format("no record had the field \"{}\"; check its name and `from`", field)});
+  }
+  const Counts& counts = report_.counts;
+  if (state == State::stopped) {
+    world_.info({.message = fmt::format("stopped after {}: {} done, {} duplicate, {} ignored, {} dead",
+                                        counted(counts.read, "record"), grouped(counts.done), grouped(counts.duplicate),
+                                        grouped(counts.ignored), grouped(counts.dead))});
+  }
+  const std::scoped_lock lock{mutex_};
+  report_.never_seen = std::move(never_seen);
+  report_.state = state;
+}
+
+}  // namespace pawl::detail

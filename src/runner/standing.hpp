@@ -1,0 +1,54 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+
+#include "runner/flights.hpp"
+#include "state/pipelines.hpp"
+
+namespace pawl::detail {
+
+// How a runner is doing, as told to the log, to the store and to other threads.
+class Standing {
+ public:
+  struct Ending {
+    State state = State::stopped;  // Or `failed`.
+    std::optional<Obstacle> why{};
+    std::vector<std::string> never_seen{};
+  };
+
+  explicit Standing(const World& world) : world_{world}, backoff_{world.seed + 1} {}
+
+  // Any thread may call it.
+  [[nodiscard]] PipelineReport report() const;
+  [[nodiscard]] State state() const { return report_.state; }
+  [[nodiscard]] Heartbeat heartbeat() const;
+  [[nodiscard]] Heartbeat heartbeat_for(const Ending& ending) const;
+
+  void become(State state);
+  void update(const Counts& counts, SourceStatus source);
+  // Names what it is waiting for, or nothing, without taking that for an outage.
+  void wait_for(const std::optional<Obstacle>& obstacle);
+
+  // Notes a failure that waiting may mend, and returns how long to wait.
+  [[nodiscard]] Duration suffer(const Obstacle& obstacle, Instant now);
+  // Counts the time from now on as part of an outage, should one show.
+  void suspect(Instant now) { outage_since_ = outage_since_.value_or(now); }
+  [[nodiscard]] Duration outage_length(Instant now) const { return now - outage_since_.value_or(now); }
+  [[nodiscard]] bool in_outage() const { return failures_ > 0; }
+  void recover(Instant now);
+
+  void end(Ending ending);
+
+ private:
+  const World& world_;
+  Backoff backoff_;
+  mutable std::mutex mutex_;  // Guards writes to `report_`, and reads from other threads.
+  PipelineReport report_;
+  std::string blocked_at_;
+  std::optional<Instant> outage_since_;
+  int failures_ = 0;
+  Instant logged_at_{};
+};
+
+}  // namespace pawl::detail

@@ -1,0 +1,132 @@
+#include "runner/writing.hpp"
+
+#include <algorithm>
+
+#include "state/dead_letters.hpp"
+#include "state/pipelines.hpp"
+
+namespace pawl::detail {
+namespace {
+
+// `max_rejected` should judge a fair sample, however slow the halving.
+constexpr std::size_t rows_before_rest = 256;
+
+void count(Counts& counts, Outcome outcome) {
+  ++counts.read;
+  ++(outcome == Outcome::done        ? counts.done
+     : outcome == Outcome::duplicate ? counts.duplicate
+     : outcome == Outcome::ignored   ? counts.ignored
+                                     : counts.dead);
+}
+
+void add_all(Exceptions& exceptions, Rows rows, const Error& error) {
+  for (const Row row : rows) exceptions.emplace_back(row, error);
+}
+
+}  // namespace
+
+Writing::Writing(const Plan& plan, const World& world)
+    : policy_{plan.policy},
+      sink_{*plan.sink},
+      world_{world},
+      inbox_{world.pipeline, policy_.relation.id},
+      history_{world.pipeline, policy_.overwrite_key} {}
+
+bool Writing::stops_at(const Batch& batch, Row row) const {
+  return policy_.on_failure == OnFailure::stop && !batch.replay && !batch.verdicts[row].skipped;
+}
+
+// Returns the stale rows.
+RowResult<RowList> Writing::write(Tx& tx, const Batch& batch, Rows rows) {
+  if (!batch.replay || !history_.enabled()) return sink_.write(tx, batch, rows);
+  const RowList current = without(rows, PAWL_TRY(history_.superseded(tx, batch, rows)));
+  return without(rows, without(current, PAWL_TRY(sink_.write(tx, batch, current))));
+}
+
+// A failure that names no row is halved until it stands alone, which is how the cases below that depend on the rows
+// before them get the verdict that they would get one by one.
+RowResult<Exceptions> Writing::attempt(Tx& tx, const Batch& batch, Rows rows) {
+  Exceptions exceptions;
+  if (!inbox_.enabled() || rows.empty()) {
+    add_all(exceptions, PAWL_TRY(write(tx, batch, rows)), {.outcome = Outcome::ignored});
+    return exceptions;
+  }
+  const Repeats repeats = PAWL_TRY(inbox_.look_up(tx, batch, rows, Inbox::Scope::store_and_rows));
+  if (!repeats.conflicts.empty() && stops_at(batch, repeats.conflicts.front()))
+    return Failure{conflict_error(inbox_.id())};
+  const RowList fresh = without(without(rows, repeats.duplicates), repeats.conflicts);
+  if (std::ranges::any_of(fresh, [&](Row row) { return batch.verdicts[row].twin; }))
+    return retry("it is yet to be processed");
+
+  const RowList stale = fresh.empty() ? RowList{} : PAWL_TRY(write(tx, batch, fresh));
+  if (without(stale, repeats.leaders).size() < stale.size()) return reject("a stale record was repeated");
+  PAWL_TRY(inbox_.remember(tx, batch, without(fresh, stale)));
+  add_all(exceptions, stale, {.outcome = Outcome::ignored});
+  add_all(exceptions, repeats.duplicates, {.outcome = Outcome::duplicate});
+  add_all(exceptions, repeats.conflicts, conflict_error(inbox_.id()));
+  return exceptions;
+}
+
+RowResult<Written> Writing::apply(Tx& tx, const Batch& batch, Rows rows, Instant deadline) {
+  applied_.clear();
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const Outcome outcome = batch.verdicts[rows[i]].outcome;
+    if (outcome == Outcome::done) applied_.push_back(rows[i]);
+    if (is_dead(outcome) && stops_at(batch, rows[i])) rows = rows.first(i);
+  }
+  const bool stops = policy_.on_failure == OnFailure::stop && !batch.replay;
+  Halved halved = PAWL_TRY(halve(
+      tx, applied_,
+      {.attempt = [&](Rows some) { return attempt(tx, batch, some); },
+       .halts =
+           [stops](const Error& error) { return error.outcome == Outcome::retry || (stops && is_dead(error.outcome)); },
+       .tired = [&](std::size_t so_far) { return so_far >= rows_before_rest && world_.clock.now() > deadline; }}));
+
+  Written written{.rows = {rows.begin(), halved.cut ? std::ranges::find(rows, *halved.cut) : rows.end()}};
+  if (halved.cut && halved.halt) written.halt.emplace(*halved.cut, *std::move(halved.halt));
+  applied_.clear();
+  auto exception = halved.exceptions.begin();
+  for (const Row row : written.rows) {
+    const bool excepted = exception != halved.exceptions.end() && exception->first == row;
+    const Outcome outcome = excepted ? exception->second.outcome : batch.verdicts[row].outcome;
+    count(written.counts, outcome);
+    if (outcome == Outcome::done) applied_.push_back(row);
+    if (is_dead(outcome)) written.dead.emplace(row, excepted ? exception->second : batch.faults.at(row).error);
+    if (excepted) ++exception;
+  }
+  return written;
+}
+
+Result<> Writing::settle(Tx& tx, const Batch& batch, const Written& written) {
+  for (const auto& [row, error] : written.dead) {
+    const Verdict& verdict = batch.verdicts[row];
+    const auto fault = batch.faults.find(row);
+    const Instant now = world_.clock.now();
+    const Instant since = fault != batch.faults.end() ? fault->second.first_at.value_or(now) : now;
+    PAWL_TRY(set_aside(tx, world_.pipeline, batch, row,
+                       {.error = error,
+                        .attempts = verdict.failures + (verdict.outcome == Outcome::done ? 1 : 0),
+                        .failing_for = now - since}));
+  }
+  return history_.enabled() ? history_.note(tx, batch, applied_) : Result<>{};
+}
+
+Result<> Writing::retract(Tx& tx, const Retraction& retraction) {
+  const PipelineRow row = PAWL_TRY(read_pipeline(tx, world_.pipeline)).value_or(PipelineRow{});
+  if (Result<> removed = sink_.retract(tx, retraction, row.totals.done); !removed) {
+    if (removed.error().outcome != Outcome::reject) return removed;
+    return fatal("the file's old rows cannot be removed: " + removed.error().message);
+  }
+  for (const Shard& shard : retraction.shards) {
+    PAWL_TRY(forget_partition(tx, world_.pipeline, shard.partition));
+    PAWL_TRY(forget_dead_letters(tx, world_.pipeline, shard.name));
+  }
+  return {};
+}
+
+Result<> Writing::check(Tx& tx) {
+  const Batch none;
+  return probe(tx, [&](Rows rows) { return attempt(tx, none, rows); });
+}
+
+}  // namespace pawl::detail

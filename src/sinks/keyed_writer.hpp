@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+
+#include <pawl/pipeline.hpp>
+
+#include "store/tx.hpp"
+
+namespace pawl::detail {
+
+// Upserts and deletes by key, to the effect that the records would have one by one.
+class KeyedWriter {
+ public:
+  // `stored` holds the table's columns; `all` is the relation `batch`.
+  KeyedWriter(TableSink options, const Relation& all, const Relation& stored);
+
+  [[nodiscard]] const Columns& key() const { return key_; }
+  [[nodiscard]] Result<> setup(Tx& tx) const;
+  // Returns the stale rows.
+  [[nodiscard]] RowResult<RowList> write(Tx& tx, const Batch& batch, Rows rows) const;
+
+ private:
+  struct Contest {
+    RowList winners;  // For each key, the row whose effect lasts.
+    RowList stale;
+  };
+
+  [[nodiscard]] bool remembers_deletions() const { return !newer_.empty() && !options_.delete_when.text.empty(); }
+  [[nodiscard]] std::string same_key(std::string_view a, std::string_view b, Dialect dialect) const;
+  [[nodiscard]] RowResult<RowList> older_than_stored(Tx& tx, const Batch& batch, Rows rows) const;
+  [[nodiscard]] RowResult<Contest> contest(const Batch& batch, Rows rows) const;
+  [[nodiscard]] RowResult<RowList> deletions(Tx& tx, const Batch& batch, Rows rows) const;
+  [[nodiscard]] RowResult<> remove(Tx& tx, const Batch& batch, Rows rows) const;
+  [[nodiscard]] Result<> upsert(Tx& tx, const std::string& table, const Relation& from, const Columns& columns) const;
+
+  TableSink options_;
+  Relation stored_;
+  Columns key_;
+  Columns newer_;     // None or one.
+  Columns versions_;  // Both of those.
+  Relation keys_;     // The same, and `_seq`.
+  Relation tested_;   // What `delete_when` reads.
+};
+
+}  // namespace pawl::detail

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+
+#include <pawl/source.hpp>
+
+#include "core/ports.hpp"
+#include "core/world.hpp"
+#include "sources/open_file.hpp"
+
+namespace pawl::detail {
+
+// Files that match a pattern, one after another.
+[[nodiscard]] std::unique_ptr<Source> make_file_source(FileOptions options, World world);
+// A stream that can be read only once, such as standard input. Each run is a shard of its own.
+[[nodiscard]] std::unique_ptr<Source> make_pipe_source(StreamPtr input, ReadOptions options, const World& world);
+// A source of the library's user.
+[[nodiscard]] std::unique_ptr<Source> adapt_source(std::shared_ptr<pawl::Source> source, const std::string& pipeline);
+
+}  // namespace pawl::detail

@@ -1,0 +1,29 @@
+#pragma once
+
+// Who changed what.
+
+#include <cstdint>
+#include <string>
+
+#include "store/tx.hpp"
+
+namespace pawl::detail {
+
+struct Actor {
+  std::string name{};
+  std::string note{};
+};
+
+struct Deed {
+  std::string action{};
+  std::string target{};
+  std::string detail{};
+};
+
+// Belongs in the transaction of the change itself.
+[[nodiscard]] Result<> audit(Tx& tx, const Actor& actor, const Deed& deed);
+// The latest entries, oldest first, as the columns id, time, actor, action, target, detail and note.
+[[nodiscard]] Result<Table> read_audit(Tx& tx, std::int64_t limit);
+[[nodiscard]] Result<> expire_audit(Tx& tx, Instant oldest);
+
+}  // namespace pawl::detail

@@ -1,0 +1,58 @@
+#pragma once
+
+// Each pipeline's row: what operators ask of it, what its runner tells them, and its totals.
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include <pawl/report.hpp>
+
+#include "store/tx.hpp"
+
+namespace pawl::detail {
+
+inline constexpr Duration heartbeat_interval = std::chrono::seconds{5};
+
+struct Heartbeat {
+  std::string state{};
+  std::string reason{};
+  std::string blocked_at{};  // The position of the record that it cannot get past.
+  std::string run{};
+
+  bool operator==(const Heartbeat&) const = default;
+};
+
+struct PipelineRow {
+  std::int64_t generation = 0;
+  bool paused = false;
+  std::string skip_at{};
+  std::string skip_reason{};
+  Heartbeat heartbeat{};
+  std::optional<Instant> seen_at{};
+  std::optional<Instant> committed_at{};
+  std::string last_commit{};
+  std::string logic{};
+  std::int64_t next_seq = 0;
+  Counts totals{};
+};
+
+struct CommitNote {
+  std::string token{};  // Tells a runner whether a commit whose answer it lost went through.
+  std::string logic{};  // A hash of the SQL that ran.
+  std::int64_t next_seq = 0;
+  Counts counts{};
+  bool skip_spent = false;
+};
+
+// Every transaction that changes a pipeline's state takes this first.
+[[nodiscard]] Result<> lock_pipeline(Tx& tx, const std::string& name);
+[[nodiscard]] Result<> register_pipeline(Tx& tx, const std::string& name);
+[[nodiscard]] Result<std::optional<PipelineRow>> read_pipeline(Tx& tx, const std::string& name);
+[[nodiscard]] Result<> note_heartbeat(Tx& tx, const std::string& name, const Heartbeat& heartbeat);
+[[nodiscard]] Result<> note_commit(Tx& tx, const std::string& name, const CommitNote& note);
+// Voids what any runner has in flight, and makes it start over from the store.
+[[nodiscard]] Result<> interrupt_runners(Tx& tx, const std::string& name);
+
+}  // namespace pawl::detail

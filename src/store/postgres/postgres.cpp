@@ -1,0 +1,304 @@
+#include "store/postgres/postgres.hpp"
+
+#include <fmt/core.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <mutex>
+
+#include "core/text.hpp"
+#include "core/units.hpp"
+#include "store/postgres/wire.hpp"
+#include "store/sql_text.hpp"
+
+namespace pawl::detail {
+namespace {
+
+// Without the first, a frozen node would keep its locks for ever.
+constexpr const char* session_settings = R"(
+  SET idle_in_transaction_session_timeout = '10s';
+  SET lock_timeout = {};
+  SET client_encoding = 'UTF8';
+  SET TimeZone = 'UTC';
+  SET DateStyle = 'ISO';
+  SET jit = off;
+)";
+
+constexpr std::size_t copy_chunk = std::size_t{32} << 10U;
+constexpr std::size_t rows_per_round_trip = 500;
+
+class PostgresConnection final : public Connection {
+ public:
+  explicit PostgresConnection(const StoreOptions& options) : options_{options} {}
+  PostgresConnection(const PostgresConnection&) = delete;
+  PostgresConnection& operator=(const PostgresConnection&) = delete;
+  ~PostgresConnection() override { close(); }
+
+  [[nodiscard]] Dialect dialect() const override { return Dialect::postgres; }
+
+  Result<Instant> begin(Access access) override {
+    // Fences and locks rely on each statement seeing what has committed before it.
+    const std::string sql = fmt::format(
+        "BEGIN ISOLATION LEVEL READ COMMITTED {}; SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint",
+        access == Access::read_only ? "READ ONLY" : "");
+    read_only_ = access == Access::read_only;
+    while (true) {
+      const bool reused = connection_ != nullptr;
+      PAWL_TRY(open());
+      const Result<Table> time = execute(sql);
+      if (time) return instant_of(time->rows[0][0].integer());
+      close();
+      if (!reused) return Failure{time.error()};
+    }
+  }
+
+  Result<> commit() override {
+    // The server answers the COMMIT of a failed transaction with a rollback, and no error.
+    if (PQtransactionStatus(handle()) == PQTRANS_INERROR) return fatal("the transaction has failed");
+    PAWL_TRY(execute("COMMIT"));
+    return {};
+  }
+
+  void rollback() override {
+    // A server that has turned read-only may be a standby now, with the address leading elsewhere.
+    if (std::exchange(saw_read_only_, false) || (PQtransactionStatus(handle()) != PQTRANS_IDLE && !execute("ROLLBACK")))
+      close();
+  }
+
+  [[nodiscard]] bool in_transaction() const override {
+    return PQtransactionStatus(handle()) == PQTRANS_INTRANS || PQtransactionStatus(handle()) == PQTRANS_INERROR;
+  }
+
+  void interrupt() override {
+    const std::scoped_lock lock{socket_mutex_};
+    interrupted_ = true;
+    if (socket_ >= 0) shutdown(socket_, SHUT_RDWR);
+  }
+
+  Result<Table> run(std::string_view sql, const Values& parameters) override {
+    return query(std::string{sql}, parameters, false);
+  }
+
+  Result<Table> query(const Sql& statement, const Values& parameters) override {
+    return query(statement, parameters, true);
+  }
+
+  // Inside DO, a stray COMMIT is an error instead of the end of our transaction.
+  Result<> script(const Sql& statements) override {
+    const std::string body = fmt::format("BEGIN EXECUTE {}; END", PAWL_TRY(literal(statements.text)));
+    const PgResult result{PQexec(handle(), ("DO " + PAWL_TRY(literal(body))).c_str())};
+    if (succeeded(result)) return {};
+    return locate(error_of(result), statements, error_offset(result, statements.text));
+  }
+
+  RowResult<> each(const Sql& statements, const Relation& relation, const Batch& batch, Rows rows) override {
+    const std::vector<Statement> parts = PAWL_TRY(split_statements(statements, Dialect::postgres, &relation));
+    if (rows.empty() || prepared_ != statements.text) PAWL_TRY(prepare(statements, parts));
+    while (!rows.empty()) {
+      const Rows some = rows.first(std::min(rows.size(), rows_per_round_trip));
+      PAWL_TRY(pipeline(statements, parts, relation, batch, some));
+      rows = rows.subspan(some.size());
+    }
+    return {};
+  }
+
+  RowResult<> load(const Relation& relation, const Batch& batch, Rows rows) override {
+    return copy(fmt::format("CREATE TEMP TABLE IF NOT EXISTS {0} ({1}) ON COMMIT DELETE ROWS; DELETE FROM pg_temp.{0}; "
+                            "COPY pg_temp.{0} FROM STDIN",
+                            relation.name, column_definitions(relation.columns, dialect())),
+                relation, batch, rows);
+  }
+
+  RowResult<> append(const std::string& table, const Relation& relation, const Batch& batch, Rows rows) override {
+    return copy(
+        fmt::format("COPY {} ({}) FROM STDIN", quote_table(table, dialect()), column_list(relation.columns, dialect())),
+        relation, batch, rows);
+  }
+
+ private:
+  [[nodiscard]] PGconn* handle() const { return connection_.get(); }
+
+  Result<> open() {
+    if (connection_) return {};
+    if (!Owned<PQconninfoOption, PQconninfoFree>{PQconninfoParse(options_.address.c_str(), nullptr)}) {
+      // libpq's own message would quote the password.
+      return fatal(
+          "`store` is not a valid URL; write postgresql://user:password@host:port/database, with %XX for special "
+          "characters");
+    }
+    // Defaults, which the address overrides because it comes last.
+    const std::array<const char*, 7> keys{"fallback_application_name",
+                                          "connect_timeout",
+                                          "keepalives_idle",
+                                          "keepalives_interval",
+                                          "tcp_user_timeout",
+                                          "dbname",
+                                          nullptr};
+    const std::array<const char*, 7> values{"pawl", "5", "10", "5", "30000", options_.address.c_str(), nullptr};
+    connection_.reset(PQconnectdbParams(keys.data(), values.data(), 1));
+    PQsetNoticeProcessor(handle(), [](void* /*context*/, const char* /*notice*/) {}, nullptr);
+    {
+      const std::scoped_lock lock{socket_mutex_};
+      socket_ = dup(PQsocket(handle()));  // libpq may close its own at any time.
+      if (interrupted_) shutdown(socket_, SHUT_RDWR);
+    }
+    const auto patience = std::max<std::int64_t>(1, options_.patience / std::chrono::milliseconds{1});
+    const Result<Table> ready = PQstatus(handle()) == CONNECTION_OK
+                                    ? execute(fmt::format(fmt::runtime(session_settings), patience))
+                                    : Failure{error_of({})};
+    if (ready) return {};
+    close();
+    return Failure{ready.error()};
+  }
+
+  void close() {
+    connection_.reset();
+    prepared_.reset();
+    const std::scoped_lock lock{socket_mutex_};
+    if (socket_ >= 0) ::close(std::exchange(socket_, -1));
+  }
+
+  Error error_of(const PgResult& result) {
+    const char* state = PQresultErrorField(result.get(), PG_DIAG_SQLSTATE);
+    if (state != nullptr && std::string_view{state} == "25006") {
+      if (read_only_) return read_only_refused().error();
+      saw_read_only_ = true;
+    }
+    return postgres_error(handle(), result);
+  }
+
+  Result<Table> execute(const std::string& sql) {
+    const PgResult result{PQexec(handle(), sql.c_str())};
+    if (!succeeded(result)) return Failure{error_of(result)};
+    return to_table(result);
+  }
+
+  Result<> refuse_control(const Sql& sql, const std::vector<Statement>& parts) {
+    for (const Statement& part : parts) {
+      if (part.controls_transaction) return locate(transaction_control_refused().error(), sql, part.offset);
+      if (same_letters(part.text.substr(0, 5), "copy "))
+        return locate(fatal("COPY cannot be run here").error(), sql, part.offset);
+    }
+    return {};
+  }
+
+  Result<Table> query(const Sql& sql, const Values& parameters, bool guarded) {
+    if (guarded) PAWL_TRY(refuse_control(sql, PAWL_TRY(split_statements(sql, Dialect::postgres))));
+    PAWL_TRY(parameters_.assign(parameters));
+    const PgResult result{PQexecParams(handle(), sql.text.c_str(), parameters_.count(), nullptr, parameters_.values(),
+                                       nullptr, nullptr, 0)};
+    if (succeeded(result)) return to_table(result);
+    Error error = error_of(result);
+    // The wrong number of parameters is a protocol violation, which no waiting mends.
+    if (error.message.contains("bind message")) error.outcome = Outcome::fatal;
+    return locate(std::move(error), sql, error_offset(result, sql.text));
+  }
+
+  Result<std::string> literal(std::string_view text) {
+    const Owned<char, PQfreemem> quoted{PQescapeLiteral(handle(), text.data(), text.size())};
+    if (!quoted) return fatal("the SQL is not valid UTF-8");
+    return quoted.get();
+  }
+
+  Result<> prepare(const Sql& statements, const std::vector<Statement>& parts) {
+    PAWL_TRY(refuse_control(statements, parts));
+    prepared_.reset();
+    PAWL_TRY(execute("DEALLOCATE ALL"));
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      std::vector<Oid> types;
+      for (const Column& column : parts[i].parameters) types.push_back(type_oid(column.type));
+      const PgResult result{PQprepare(handle(), fmt::format("pawl{}", i).c_str(), parts[i].text.c_str(),
+                                      static_cast<int>(types.size()), types.data())};
+      if (!succeeded(result))
+        return locate(error_of(result), statements, parts[i].offset + error_offset(result, parts[i].text));
+    }
+    prepared_ = statements.text;
+    return {};
+  }
+
+  // Sends the statements of all rows, and only then reads the answers.
+  RowResult<> pipeline(const Sql& statements, const std::vector<Statement>& parts, const Relation& relation,
+                       const Batch& batch, Rows rows) {
+    RowResult<> outcome;
+    std::size_t sent = 0;
+    PQenterPipelineMode(handle());
+    for (; sent < rows.size() * parts.size(); ++sent) {
+      const Row row = rows[sent / parts.size()];
+      if (const Result<> bound = parameters_.assign(parts[sent % parts.size()].parameters, relation, batch, row);
+          !bound) {
+        outcome = blame(row, bound.error());
+        break;
+      }
+      PQsendQueryPrepared(handle(), fmt::format("pawl{}", sent % parts.size()).c_str(), parameters_.count(),
+                          parameters_.values(), nullptr, nullptr, 0);
+    }
+    PQpipelineSync(handle());
+    for (std::size_t i = 0; i < sent && PQstatus(handle()) == CONNECTION_OK; ++i) {
+      const PgResult result{PQgetResult(handle())};
+      if (!succeeded(result) && PQresultStatus(result.get()) != PGRES_PIPELINE_ABORTED) {
+        outcome =
+            blame(rows[i / parts.size()], locate(error_of(result), statements, parts[i % parts.size()].offset).error());
+      }
+      PQclear(PQgetResult(handle()));
+    }
+    if (const PgResult sync{PQgetResult(handle())};
+        PQresultStatus(sync.get()) != PGRES_PIPELINE_SYNC || PQexitPipelineMode(handle()) != 1) {
+      outcome = unavailable("the store: the connection was lost");
+      close();
+    }
+    return outcome;
+  }
+
+  RowResult<> copy(const std::string& sql, const Relation& relation, const Batch& batch, Rows rows) {
+    if (const PgResult begun{PQexec(handle(), sql.c_str())}; PQresultStatus(begun.get()) != PGRES_COPY_IN) {
+      return Failure{error_of(begun)};
+    }
+    RowResult<> outcome;
+    lines_.clear();
+    for (std::size_t i = 0; i < rows.size() && outcome; ++i) {
+      if (const Result<> line = append_copy_line(lines_, relation, batch, rows[i], scratch_); !line) {
+        outcome = blame(rows[i], line.error());
+      } else if (lines_.size() >= copy_chunk || i + 1 == rows.size()) {
+        PQputCopyData(handle(), lines_.data(), static_cast<int>(lines_.size()));
+        lines_.clear();
+      }
+    }
+    PQputCopyEnd(handle(), outcome ? nullptr : "a value cannot be stored");
+    if (const PgResult result{PQgetResult(handle())}; outcome && !succeeded(result))
+      outcome = Failure{error_of(result)};
+    if (PQstatus(handle()) != CONNECTION_OK || PgResult{PQgetResult(handle())}) {
+      close();
+      return unavailable("the store: the connection was lost");
+    }
+    return outcome;
+  }
+
+  const StoreOptions& options_;
+  Owned<PGconn, PQfinish> connection_;
+  std::optional<std::string> prepared_;
+  PgParameters parameters_;
+  std::string lines_;
+  std::string scratch_;
+  bool read_only_ = false;
+  bool saw_read_only_ = false;
+
+  std::mutex socket_mutex_;
+  int socket_ = -1;
+  bool interrupted_ = false;
+};
+
+class PostgresStore final : public Store {
+ public:
+  explicit PostgresStore(StoreOptions options) : options_{std::move(options)} {}
+  std::unique_ptr<Connection> connect() override { return std::make_unique<PostgresConnection>(options_); }
+
+ private:
+  StoreOptions options_;
+};
+
+}  // namespace
+
+std::unique_ptr<Store> open_postgres(const StoreOptions& options) { return std::make_unique<PostgresStore>(options); }
+
+}  // namespace pawl::detail

@@ -1,0 +1,45 @@
+#pragma once
+
+// Values and errors as libpq has them.
+
+#include <libpq-fe.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/check.hpp"
+#include "store/store.hpp"
+
+namespace pawl::detail {
+
+using PgResult = Owned<PGresult, PQclear>;
+
+[[nodiscard]] bool succeeded(const PgResult& result);
+// Classed by its SQLSTATE.
+[[nodiscard]] Error postgres_error(PGconn* connection, const PgResult& result);
+// The byte of `sql` that an error points to, or 0.
+[[nodiscard]] std::size_t error_offset(const PgResult& result, std::string_view sql);
+[[nodiscard]] Table to_table(const PgResult& result);
+[[nodiscard]] Oid type_oid(Type type);
+
+// The parameters of one statement, as text.
+class PgParameters {
+ public:
+  [[nodiscard]] Result<> assign(const Values& values);
+  [[nodiscard]] Result<> assign(const Columns& columns, const Relation& relation, const Batch& batch, Row row);
+  [[nodiscard]] int count() const { return static_cast<int>(pointers_.size()); }
+  [[nodiscard]] const char* const* values() const { return pointers_.data(); }
+
+ private:
+  std::vector<std::string> texts_;
+  std::vector<const char*> pointers_;
+  std::string scratch_;
+};
+
+// Appends a record as a line of COPY's text format. Unlike the binary format it suits a column of any type that the
+// value fits, and so also a table that the user made or alters.
+[[nodiscard]] Result<> append_copy_line(std::string& out, const Relation& relation, const Batch& batch, Row row,
+                                        std::string& scratch);
+
+}  // namespace pawl::detail

@@ -1,0 +1,81 @@
+#pragma once
+
+// A database, behind one interface. Features write their own SQL, with parameters $1, $2 and so on.
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include <pawl/clock.hpp>
+#include <pawl/pipeline.hpp>
+#include <pawl/value.hpp>
+
+#include "core/relation.hpp"
+
+namespace pawl::detail {
+
+enum class Dialect : std::uint8_t { sqlite, postgres };
+
+enum class Access : std::uint8_t {
+  write,
+  read,       // Keeps no writer waiting. It may still `load`.
+  read_only,  // The database itself refuses every change.
+};
+
+// Errors are classed by their code: `reject` if the data may be the cause, `unavailable` if waiting may help, and
+// otherwise `fatal`. One thread uses a connection at a time, through a Tx.
+class Connection {
+ public:
+  virtual ~Connection() = default;
+
+  [[nodiscard]] virtual Dialect dialect() const = 0;
+  // Connects if need be, and returns the store's time.
+  [[nodiscard]] virtual Result<Instant> begin(Access access) = 0;
+  // After `unavailable`, nobody knows whether it committed.
+  [[nodiscard]] virtual Result<> commit() = 0;
+  virtual void rollback() = 0;
+  // False once a failure has taken the whole transaction with it.
+  [[nodiscard]] virtual bool in_transaction() const = 0;
+  // Makes the call under way, and all later ones, fail soon. Any thread may call it.
+  virtual void interrupt() = 0;
+
+  // One statement of Pawl's.
+  [[nodiscard]] virtual Result<Table> run(std::string_view sql, const Values& parameters) = 0;
+
+  // The user's SQL, which cannot end the transaction, and whose errors name its line.
+  [[nodiscard]] virtual Result<Table> query(const Sql& statement, const Values& parameters) = 0;
+  [[nodiscard]] virtual Result<> script(const Sql& statements) = 0;
+  // Runs them for each row, with `:name` for the relation's columns. With no rows it only compiles them.
+  [[nodiscard]] virtual RowResult<> each(const Sql& statements, const Relation& relation, const Batch& batch,
+                                         Rows rows) = 0;
+
+  // Lets SQL read `rows` as the relation, in the order given, until the next `load` of it or the next rollback.
+  // `relation` and `batch` are borrowed until then.
+  [[nodiscard]] virtual RowResult<> load(const Relation& relation, const Batch& batch, Rows rows) = 0;
+  // Inserts `rows` into the columns of `table` that are named as the relation's, in the fastest way.
+  [[nodiscard]] virtual RowResult<> append(const std::string& table, const Relation& relation, const Batch& batch,
+                                           Rows rows) = 0;
+};
+
+class Store {
+ public:
+  virtual ~Store() = default;
+  // Never fails: the connection is made when it is used. The store must outlive it.
+  [[nodiscard]] virtual std::unique_ptr<Connection> connect() = 0;
+};
+
+struct StoreOptions {
+  std::string address{};
+  Clock* clock = nullptr;                       // SQLite's time; PostgreSQL has its own.
+  Duration patience = std::chrono::seconds{2};  // How long to wait for a lock before answering `unavailable`.
+  bool shares_sqlite = false;
+};
+
+[[nodiscard]] bool is_postgres(std::string_view address);
+// Without its password.
+[[nodiscard]] std::string masked(std::string address);
+[[nodiscard]] std::unique_ptr<Store> open_store(const StoreOptions& options);
+
+}  // namespace pawl::detail

@@ -1,0 +1,76 @@
+#include "store/tx.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "core/hash.hpp"
+#include "core/text.hpp"
+#include "store/sql_text.hpp"
+
+namespace pawl::detail {
+
+Tx::Tx(Connection& connection, Instant now) : connection_{&connection}, now_{now} {
+  static std::atomic<std::uint64_t> last_serial{0};
+  serial_ = ++last_serial;
+}
+
+Tx::Tx(Tx&& other) noexcept
+    : connection_{std::exchange(other.connection_, nullptr)}, now_{other.now_}, serial_{other.serial_} {}
+
+Tx::~Tx() {
+  if (connection_ != nullptr) connection_->rollback();
+}
+
+Result<Tx> Tx::begin(Connection& connection, Access access) {
+  const Instant now = PAWL_TRY(connection.begin(access));
+  return Tx{connection, now};
+}
+
+Result<> Tx::commit() {
+  Connection& connection = *std::exchange(connection_, nullptr);
+  Result<> committed = connection.commit();
+  if (!committed) connection.rollback();
+  return committed;
+}
+
+Result<std::int64_t> Tx::execute(std::string_view sql, const Values& parameters) {
+  return PAWL_TRY(query(sql, parameters)).changed;
+}
+
+Result<Value> Tx::value(std::string_view sql, const Values& parameters) {
+  const Table table = PAWL_TRY(query(sql, parameters));
+  return table.rows.empty() ? Value{} : table.rows[0][0];
+}
+
+Result<RowList> Tx::select_rows(const Sql& statement, const Batch& batch, Rows rows) {
+  const Table table = PAWL_TRY(connection_->query(statement, {}));
+  std::vector<std::int64_t> found;
+  found.reserve(table.rows.size());
+  for (const Values& row : table.rows) found.push_back(row[0].integer());
+  std::ranges::sort(found);
+  RowList selected;
+  std::ranges::copy_if(rows, std::back_inserter(selected),
+                       [&](Row row) { return std::ranges::binary_search(found, batch.entries[row].seq); });
+  return selected;
+}
+
+Result<> Tx::lock(std::string_view name) {
+  if (dialect() == Dialect::sqlite) return {};
+  // Stores in different schemas of one database do not wait for each other.
+  PAWL_TRY(query("SELECT pg_advisory_xact_lock(hashtextextended(current_schema(), $1))", {hash64(name)}));
+  return {};
+}
+
+Result<std::vector<ColumnInfo>> Tx::columns_of(const std::string& table) {
+  const Table found =
+      PAWL_TRY(dialect() == Dialect::sqlite ? query("SELECT name, type FROM pragma_table_xinfo($1, 'main')", {table})
+                                            : query(R"(SELECT attname, format_type(atttypid, NULL) FROM pg_attribute
+                                              WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped
+                                              ORDER BY attnum)",
+                                                    {quote_table(table, dialect())}));
+  std::vector<ColumnInfo> columns;
+  for (const Values& row : found.rows) columns.push_back({.name = row[0].text(), .type = lower(row[1].text())});
+  return columns;
+}
+
+}  // namespace pawl::detail
