@@ -71,7 +71,7 @@ struct Limits {
 struct Batching {
   int size = 10'000;
   std::size_t bytes = std::size_t{4} << 20U;
-  std::size_t queue = std::size_t{16} << 20U;
+  std::size_t queue = std::size_t{32} << 20U;
 };
 
 struct Retry {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "codec/json.hpp"
 #include "core/check.hpp"
@@ -54,6 +55,8 @@ class RecordDecoder final : public Decoder {
     batch.width = readers_.size();
     batch.cells.resize(batch.size() * batch.width);
     batch.seen.assign(batch.width, false);
+    unseen_.resize(batch.width);
+    std::iota(unseen_.begin(), unseen_.end(), 0);
     for (Row row = 0; row < batch.size(); ++row) {
       if (batch.verdicts[row].stage != Stage::fresh) continue;
       if (Result<> decoded = decode(batch, row); !decoded) batch.fail(row, std::move(decoded).error());
@@ -63,7 +66,10 @@ class RecordDecoder final : public Decoder {
  private:
   Result<> decode(Batch& batch, Row row) {
     Entry& entry = batch.entries[row];
-    std::ranges::fill(tokens_, Token{});
+    for (Token& token : tokens_) {
+      token.kind = Kind::missing;
+      token.after_semicolon = false;
+    }
     if (entry.raw.size() > options_.limits.record_size) {
       return reject(fmt::format("the record is over the limit of {}; raise `limits.record_size`",
                                 size_text(options_.limits.record_size)));
@@ -94,10 +100,9 @@ class RecordDecoder final : public Decoder {
   Result<> fill_cells(Batch& batch, Row row) {
     Entry& entry = batch.entries[row];
     const std::span<Cell> cells = batch.cells_of(row);
+    std::erase_if(unseen_, [&](std::size_t field) { return batch.seen[field] = tokens_[field].kind != Kind::missing; });
     for (std::size_t field = 0; field < cells.size(); ++field) {
-      if (tokens_[field].kind != Kind::missing) batch.seen[field] = true;
-    }
-    for (std::size_t field = 0; field < cells.size(); ++field) {
+      if (readers_[field].read_plain(tokens_[field], cells[field])) continue;
       if (entry.deleted && tokens_[field].kind == Kind::missing) continue;
       cells[field] = PAWL_TRY(readers_[field].read(tokens_[field], batch.arena));
     }
@@ -168,6 +173,7 @@ class RecordDecoder final : public Decoder {
   CellSplitter splitter_;
   CsvPlan plan_;
   std::vector<Token> tokens_;
+  std::vector<std::size_t> unseen_;  // The fields that no record of this batch has had yet.
   std::string scratch_;
 };
 

@@ -29,7 +29,7 @@ struct Node {
 
   [[nodiscard]] const Node* child(std::string_view key) const {
     for (const Node& node : children) {
-      if (node.name == key) return &node;
+      if (node.name.size() == key.size() && (key.empty() || node.name[0] == key[0]) && node.name == key) return &node;
     }
     return nullptr;
   }
@@ -114,26 +114,30 @@ class JsonReader::Walker {
                                                                            : simdjson::TRAILING_CONTENT;
   }
 
+  // The hot loops below use results where they lie and keep to scalars: copying even these small structs made the
+  // processor wait on its own stores, and doubled the time.
   template <class Holder>
-  error_code walk_object(Holder& holder, const Node* node, int depth, std::uint64_t path) {
+  [[gnu::flatten]] error_code walk_object(Holder& holder, const Node* node, int depth, std::uint64_t path) {
     if (depth > nesting_max_) return simdjson::DEPTH_ERROR;
     ondemand::object object;
     SIMDJSON_TRY(holder.get_object().get(object));
     for (auto member : object) {
-      ondemand::field field;
-      SIMDJSON_TRY(std::move(member).get(field));
-      std::string_view key;
+      SIMDJSON_TRY(member.error());
+      ondemand::field& field = member.value_unsafe();
+      const char* key_start = field.key().raw();
+      const char* key_end = field.value().raw_json_token().data() - 1;
+      while (*key_end != '"') --key_end;
       if (escapes_) {
-        SIMDJSON_TRY(field.unescaped_key().get(key));
-      } else {
-        const char* end = field.value().raw_json_token().data() - 1;
-        while (*end != '"') --end;
-        key = {field.key().raw(), end};
+        std::string_view unescaped;
+        SIMDJSON_TRY(field.unescaped_key().get(unescaped));
+        key_start = unescaped.data();
+        key_end = key_start + unescaped.size();
       }
-      Token token;
-      SIMDJSON_TRY(walk(field.value(), node != nullptr ? node->child(key) : nullptr, depth,
-                        hash_content_ ? hash64(key, path) : 0, token));
-      if (visitor_ != nullptr && depth == 1) (*visitor_)(key, token);
+      const std::string_view key{key_start, key_end};
+      const bool visited = visitor_ != nullptr && depth == 1;
+      const Node* child = visited ? &visited_ : node != nullptr ? node->child(key) : nullptr;
+      SIMDJSON_TRY(walk(field.value(), child, depth, hash_content_ ? hash64(key, path) : 0));
+      if (visited) (*visitor_)(key, tokens_.front());
     }
     return simdjson::SUCCESS;
   }
@@ -145,60 +149,66 @@ class JsonReader::Walker {
     SIMDJSON_TRY(holder.get_array().get(array));
     std::size_t index = 0;
     for (auto element : array) {
-      ondemand::value value;
-      SIMDJSON_TRY(std::move(element).get(value));
+      SIMDJSON_TRY(element.error());
       const Node* child = node != nullptr && !node->children.empty() ? node->child(std::to_string(index)) : nullptr;
-      Token token;
-      SIMDJSON_TRY(walk(value, child, depth, hash_content_ ? hash64({}, path + index + 1) : 0, token));
+      SIMDJSON_TRY(walk(element.value_unsafe(), child, depth, hash_content_ ? hash64({}, path + index + 1) : 0));
       ++index;
     }
     root_elements_ = index;
     return simdjson::SUCCESS;
   }
 
-  [[gnu::always_inline]] error_code walk(ondemand::value& value, const Node* node, int depth, std::uint64_t path,
-                                         Token& token) {
+  [[gnu::always_inline]] error_code walk(ondemand::value& value, const Node* node, int depth, std::uint64_t path) {
     const char* start = value.raw_json_token().data();
     if (start >= end_) return simdjson::TAPE_ERROR;
-    token.text = trim(value.raw_json_token());
+    const char* end = start + value.raw_json_token().size();
+    if (*start == '{' || *start == '[') {
+      SIMDJSON_TRY(walk_container(value, *start == '{', node, depth + 1, path));
+      end = inner_end_;
+    }
+    while (is_space(end[-1])) --end;
+    const std::string_view json{start, end};
+
     if (*start == '"') {
-      token = {.kind = Kind::string, .text = token.text.substr(1, token.text.size() - 2), .json = token.text};
-      if (escapes_ && token.json.contains('\\')) {
-        SIMDJSON_TRY(value.get_string().get(token.text));
-        if (node != nullptr) token.text = arena_->copy(token.text);
-      } else {
-        SIMDJSON_TRY(value.get_raw_json_string().error());
-      }
+      if (escapes_ && json.contains('\\')) return walk_escaped(value, node, path, json);
+      SIMDJSON_TRY(value.get_raw_json_string().error());
+      found(node, path, Kind::string, {start + 1, end - 1}, json);
     } else if (*start == '{' || *start == '[') {
-      SIMDJSON_TRY(walk_container(value, node, depth + 1, path, token));
-    } else if (token.text == "null") {
-      token.kind = Kind::null;
-    } else if (token.text == "true" || token.text == "false") {
-      token.kind = Kind::boolean;
-    } else if (is_json_number(token.text)) {
-      token.kind = Kind::number;
+      found(node, path, Kind::container, json, json);
+    } else if (is_json_number(json)) {
+      found(node, path, Kind::number, json, json);
+    } else if (json == "null" || json == "true" || json == "false") {
+      found(node, path, *start == 'n' ? Kind::null : Kind::boolean, json, json);
     } else {
       return is_word(*start) || *start == '-' ? simdjson::NUMBER_ERROR : simdjson::TAPE_ERROR;
     }
-    if (hash_content_) {
-      const std::string_view leaf = token.kind == Kind::container ? token.text.substr(0, 1) : token.text;
-      content_ += hash64(leaf, path ^ std::to_underlying(token.kind));
-    }
-    if (node != nullptr) {
-      for (const std::size_t slot : node->slots) tokens_[slot] = token;
-    }
     return simdjson::SUCCESS;
   }
 
-  error_code walk_container(ondemand::value& value, const Node* node, int depth, std::uint64_t path, Token& token) {
-    const char* start = token.text.data();
-    SIMDJSON_TRY(*start == '{' ? walk_object(value, node, depth, path) : walk_array(value, node, depth, path));
-    const char* next = nullptr;
-    SIMDJSON_TRY(document_.current_location().get(next));
-    token = {.kind = Kind::container, .text = trim({start, next})};
+  [[gnu::always_inline]] void found(const Node* node, std::uint64_t path, Kind kind, std::string_view text, std::string_view json) {
+    if (hash_content_) content_ += hash64(kind == Kind::container ? text.substr(0, 1) : text, path ^ std::to_underlying(kind));
+    if (node == nullptr) return;
+    for (const std::size_t slot : node->slots) {
+      Token& token = tokens_[slot];
+      token.kind = kind;
+      token.text = text;
+      token.json = json;
+    }
+  }
+
+  error_code walk_escaped(ondemand::value value, const Node* node, std::uint64_t path, std::string_view json) {
+    std::string_view text;
+    SIMDJSON_TRY(value.get_string().get(text));
+    found(node, path, Kind::string, node != nullptr ? arena_->copy(text) : text, json);
     return simdjson::SUCCESS;
   }
 
+  [[gnu::noinline]] error_code walk_container(ondemand::value value, bool object, const Node* node, int depth, std::uint64_t path) {
+    SIMDJSON_TRY(object ? walk_object(value, node, depth, path) : walk_array(value, node, depth, path));
+    return document_.current_location().get(inner_end_);
+  }
+
+  const Node visited_{.slots = {0}};
   Node root_;
   int nesting_max_;
   bool hash_content_;
@@ -211,6 +221,7 @@ class JsonReader::Walker {
   Arena* arena_ = nullptr;
   const Visitor* visitor_ = nullptr;
   const char* end_ = nullptr;
+  const char* inner_end_ = nullptr;  // Of the container that was walked last.
   bool escapes_ = false;
   std::size_t root_elements_ = 0;
   std::uint64_t content_ = 0;
@@ -226,7 +237,8 @@ Result<std::uint64_t> JsonReader::read(std::string_view record, std::span<Token>
 }
 
 Result<> JsonReader::members(std::string_view record, Arena& arena, const Visitor& visitor) {
-  const Result<std::uint64_t> walked = walker_->read(record, {}, arena, &visitor);
+  Token token;
+  const Result<std::uint64_t> walked = walker_->read(record, {&token, 1}, arena, &visitor);
   return walked ? Result<>{} : Failure{walked.error()};
 }
 

@@ -123,7 +123,10 @@ class HeaderSearch {
   [[nodiscard]] std::vector<const Field*> absent_from(const Candidate& row) const {
     std::vector<const Field*> absent = fields_;
     std::erase_if(absent,
-                  [&](const Field* field) { return find_column(*field, row.names) != std::optional<std::size_t>{}; });
+                  [&](const Field* field) {
+      const Result<std::optional<std::size_t>> column = find_column(*field, row.names);
+      return !column || column->has_value();  // A name that is there twice is there.
+    });
     return absent;
   }
 

@@ -17,7 +17,7 @@ constexpr std::int64_t digits_max = 10'000;  // On each side of the point; Postg
 Failure not_a_number() { return reject("not a number"); }
 
 bool take(std::string_view& text, std::string_view any_of) {
-  if (text.empty() || !any_of.contains(text.front())) return false;
+  if (text.empty() || std::ranges::find(any_of, text.front()) == any_of.end()) return false;
   text.remove_prefix(1);
   return true;
 }
@@ -106,6 +106,7 @@ Result<char> find_decimal_mark(std::string_view body, NumberStyle style) {
 }  // namespace
 
 bool is_json_number(std::string_view text) {
+  if (std::ranges::all_of(text, is_digit)) return text.size() == 1 || (text.size() > 1 && text.front() != '0');
   take(text, "-");
   const std::string_view whole = take_digits(text);
   if (whole.empty() || (whole.size() > 1 && whole.front() == '0')) return false;

@@ -22,7 +22,7 @@ class Arena {
     // The spare eighth lets a block serve the next batch, which is rarely of just the same size.
     if (current_ == blocks_.size()) blocks_.emplace_back(std::max(block_size, bytes.size() * 9 / 8) + padding);
     char* start = blocks_[current_].data() + used_;
-    std::ranges::copy(bytes, start);
+    bytes.copy(start, bytes.size());
     used_ += bytes.size();
     size_ += bytes.size();
     return {start, bytes.size()};

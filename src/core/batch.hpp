@@ -102,11 +102,23 @@ struct Batch {
   std::size_t charge = 0;  // What it counts for in its queue.
 
   [[nodiscard]] Row size() const { return static_cast<Row>(entries.size()); }
-  [[nodiscard]] std::size_t bytes() const;
+  // Once it is decoded into so many fields.
+  [[nodiscard]] std::size_t bytes(std::size_t fields) const;
   [[nodiscard]] static std::size_t bytes_per_record(std::size_t width);
   [[nodiscard]] const Shard& shard_of(Row row) const { return shards[entries[row].shard]; }
   [[nodiscard]] Cell cell(Row row, std::size_t field) const { return cells[(row * width) + field]; }
   [[nodiscard]] std::span<Cell> cells_of(Row row) { return std::span{cells}.subspan(row * width, width); }
+
+  // For a loop that has got to `rows[at]`: asks the processor for the values of rows a little further on. Another core
+  // wrote them, so each would be a long wait. GCC drops a call that only prefetches, unless it is inlined.
+  [[gnu::always_inline]] void prefetch(Rows rows, std::size_t at) const {
+    constexpr std::size_t lead = 6;
+    if (at + (2 * lead) >= rows.size() || width == 0) return;
+    const Cell* far = &cells[rows[at + (2 * lead)] * width];
+    __builtin_prefetch(far);
+    __builtin_prefetch(far + width - 1);
+    for (const Cell& cell : std::span{cells}.subspan(rows[at + lead] * width, width)) __builtin_prefetch(cell.text().data());
+  }
 
   Row add(const Entry& entry) {
     entries.push_back(entry);

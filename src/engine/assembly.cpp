@@ -85,7 +85,7 @@ Plan make_plan(const Settings& settings, const Pipeline& pipeline, const World& 
                      .logic = logic_of(pipeline)},
           .source = source_of(settings, pipeline, world),
           .decoder = make_decoder(ReadOptions::of(pipeline)),
-          .replay_decoder = make_decoder(ReadOptions::of(pipeline)),
+          .spare_decoder = make_decoder(ReadOptions::of(pipeline)),
           .sink = std::move(sink)};
 }
 

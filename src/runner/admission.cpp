@@ -23,7 +23,7 @@ void Admission::number(Batch& batch) {
   if (!batch.replay) {
     for (Entry& entry : batch.entries) entry.seq = next_seq_++;
   }
-  if (batch.size() > 0 && !batch.replay) {
+  if (batch.size() > batch.faults.size() && !batch.replay) {
     seen_.resize(batch.seen.size());
     for (std::size_t field = 0; field < seen_.size(); ++field) seen_[field] = seen_[field] || batch.seen[field];
   }

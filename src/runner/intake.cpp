@@ -9,7 +9,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t batches_ahead = 3;
+constexpr std::size_t batches_ahead = 4;
 
 // Quick at first, since a pipe that was just emptied is soon full again.
 Duration idle_wait(int idle_polls) { return std::min<Duration>(100ms, 500us * (1 << std::min(idle_polls, 8))); }
@@ -17,20 +17,18 @@ Duration idle_wait(int idle_polls) { return std::min<Duration>(100ms, 500us * (1
 }  // namespace
 
 Intake::Intake(const Plan& plan, std::optional<Duration> drain, Waker* waker)
-    : source_{*plan.source},
-      decoder_{*plan.decoder},
+    : plan_{plan},
       waker_{waker},
-      bytes_max_{plan.policy.batch.queue},
       budget_{.records = static_cast<std::size_t>(plan.policy.batch.size),
               .bytes = std::min(plan.policy.batch.bytes, plan.policy.batch.queue),
               .drain = drain} {}
 
 // With nothing out there is always room, or one large record would wait for ever.
 bool Intake::has_room() const {
-  return ready_.size() < batches_ahead && (bytes_out_ == 0 || bytes_out_ + budget_.bytes <= bytes_max_);
+  return ahead_.size() < batches_ahead && (bytes_out_ == 0 || bytes_out_ + budget_.bytes <= plan_.policy.batch.queue);
 }
 
-void Intake::poll(std::unique_lock<std::mutex>& lock) {
+void Intake::poll(Lock& lock) {
   Budget budget = budget_;
   if (!has_room()) budget.records = 0;
   if (pool_.empty()) pool_.push_back(std::make_unique<Batch>());
@@ -39,20 +37,19 @@ void Intake::poll(std::unique_lock<std::mutex>& lock) {
 
   lock.unlock();
   batch->clear();
-  Result<Flow> flow = source_.poll(*batch, budget);
-  if (flow == Flow::batch) decoder_.decode(*batch);
+  Result<Flow> flow = plan_.source->poll(*batch, budget);
   lock.lock();
-  healthy_ = flow.has_value();
 
+  healthy_ = flow.has_value();
   if (flow == Flow::batch) {
-    batch->charge = batch->bytes();
+    batch->charge = batch->bytes(plan_.policy.relation.columns.size() - system_columns().size());
     bytes_out_ += batch->charge;
-    ready_.push_back(std::move(batch));
+    ahead_.push_back({.batch = std::move(batch)});
     idle_polls_ = 0;
     return;
   }
   pool_.push_back(std::move(batch));
-  ++idle_polls_;
+  idle_polls_ = std::min(idle_polls_ + 1, 100);
   if (!flow) {
     error_ = std::move(flow).error();
   } else if (flow == Flow::closed || (flow == Flow::end && budget.records > 0 && (budget.drain || budget.closing))) {
@@ -60,40 +57,56 @@ void Intake::poll(std::unique_lock<std::mutex>& lock) {
   }
 }
 
+bool Intake::decode_one(Lock& lock, Decoder& decoder) {
+  const auto found = std::ranges::find(ahead_, Ripeness::raw, &Slot::ripeness);
+  if (found == ahead_.end()) return false;
+  Slot& slot = *found;  // Unlike the iterator, this outlasts changes at the ends.
+  slot.ripeness = Ripeness::decoding;
+  lock.unlock();
+  decoder.decode(*slot.batch);
+  lock.lock();
+  slot.ripeness = Ripeness::decoded;
+  return true;
+}
+
 void Intake::work_ahead() {
-  std::unique_lock lock{mutex_};
+  Lock lock{mutex_};
   while (!halting_) {
-    if (error_ || flow_ != Flow::idle) {
-      changed_.wait(lock);
-      continue;
-    }
-    // A source that has to wait for room is still polled now and then, for its heartbeats.
-    changed_.wait_for(lock, 1s, [this] { return halting_ || has_room(); });
-    if (halting_) return;
-    const bool closing = budget_.closing;
-    poll(lock);
-    if (idle_polls_ == 0 || error_ || flow_ != Flow::idle) {
+    // Reading comes first while it leaves the runner a raw batch to turn to.
+    if (may_poll() && has_room() && std::ranges::count(ahead_, Ripeness::raw, &Slot::ripeness) < 2) {
+      const bool closing = budget_.closing;
+      poll(lock);
+      if (idle_polls_ == 0 || !may_poll()) {
+        waker_->wake();
+      } else {
+        changed_.wait_for(lock, idle_wait(idle_polls_), [&] { return halting_ || budget_.closing != closing; });
+      }
+    } else if (decode_one(lock, *plan_.decoder)) {
       waker_->wake();
-    } else if (has_room()) {
-      changed_.wait_for(lock, idle_wait(idle_polls_), [&] { return halting_ || budget_.closing != closing; });
+    } else if (changed_.wait_for(lock, 1s) == std::cv_status::timeout && may_poll()) {
+      poll(lock);  // A source that has to wait for room may still owe heartbeats.
+      waker_->wake();
     }
   }
 }
 
 Result<Taken> Intake::take() {
-  std::unique_lock lock{mutex_};
+  Lock lock{mutex_};
   if (std::exchange(error_told_, false)) {
     error_.reset();
     changed_.notify_one();
   }
   if (waker_ == nullptr) {
-    if (flow_ == Flow::idle) poll(lock);
+    if (may_poll()) poll(lock);
   } else if (!thread_.joinable()) {
     thread_ = std::thread{[this] { work_ahead(); }};
   }
-  if (!ready_.empty()) {
-    Taken taken{.flow = Flow::batch, .batch = std::move(ready_.front())};
-    ready_.pop_front();
+  while (!ahead_.empty() && ahead_.front().ripeness != Ripeness::decoded) {
+    if (!decode_one(lock, *plan_.spare_decoder)) return Taken{};
+  }
+  if (!ahead_.empty()) {
+    Taken taken{.flow = Flow::batch, .batch = std::move(ahead_.front().batch)};
+    ahead_.pop_front();
     changed_.notify_one();
     return taken;
   }
@@ -136,7 +149,7 @@ void Intake::halt() {
     changed_.notify_one();
     thread_.join();
   }
-  for (BatchPtr& batch : std::exchange(ready_, {})) recycle(std::move(batch));
+  for (Slot& slot : std::exchange(ahead_, {})) recycle(std::move(slot.batch));
   halting_ = error_told_ = false;
   flow_ = Flow::idle;
   error_.reset();

@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <cstddef>
+#include <cstdint>
 #include <deque>
 #include <mutex>
 #include <optional>
@@ -19,7 +20,8 @@ struct Taken {
 };
 
 // Polls a source and decodes its records, within a limit on the bytes of all batches that are out. Given a waker, it
-// works ahead on a thread of its own, and wakes the runner when there is news; otherwise inside `take`.
+// works ahead on a thread of its own, and wakes the runner when there is news; otherwise inside `take`. Decoding goes
+// to whichever thread has nothing else to do.
 class Intake {
  public:
   Intake(const Plan& plan, std::optional<Duration> drain, Waker* waker);
@@ -41,23 +43,30 @@ class Intake {
   void halt();
 
  private:
+  using Lock = std::unique_lock<std::mutex>;
+  enum class Ripeness : std::uint8_t { raw, decoding, decoded };
+  struct Slot {
+    BatchPtr batch;
+    Ripeness ripeness = Ripeness::raw;
+  };
+
   [[nodiscard]] bool has_room() const;
-  // Polls once, with the lock released meanwhile.
-  void poll(std::unique_lock<std::mutex>& lock);
+  [[nodiscard]] bool may_poll() const { return !error_ && flow_ == Flow::idle; }
+  // These two release the lock meanwhile. The second returns false if there is no raw batch.
+  void poll(Lock& lock);
+  bool decode_one(Lock& lock, Decoder& decoder);
   void work_ahead();
 
-  Source& source_;
-  Decoder& decoder_;
+  const Plan& plan_;
   Waker* waker_;
-  std::size_t bytes_max_;
 
   std::mutex mutex_;
   std::condition_variable changed_;
   Budget budget_;
-  std::deque<BatchPtr> ready_;
+  std::deque<Slot> ahead_;
   std::vector<BatchPtr> pool_;
   std::size_t bytes_out_ = 0;
-  Flow flow_ = Flow::idle;  // Of what follows `ready_`.
+  Flow flow_ = Flow::idle;  // Of what follows `ahead_`.
   std::optional<Error> error_;
   bool error_told_ = false;
   bool healthy_ = false;

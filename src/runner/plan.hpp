@@ -29,7 +29,7 @@ struct Plan {
   Policy policy{};
   std::unique_ptr<Source> source{};
   std::unique_ptr<Decoder> decoder{};
-  std::unique_ptr<Decoder> replay_decoder{};  // `decoder` may be busy on another thread.
+  std::unique_ptr<Decoder> spare_decoder{};  // For the runner's own thread, while `decoder` works ahead on another.
   std::unique_ptr<Sink> sink{};
 };
 

@@ -216,7 +216,7 @@ Result<Flow> Runner::next_batch() {
     const Result<Flow> claimed = replays_.poll(*batch, budget);
     if (!claimed) start_over(Phase::resume);  // The claim may have committed all the same.
     replay_due_ = PAWL_TRY(claimed) == Flow::batch;
-    plan_.replay_decoder->decode(*batch);
+    plan_.spare_decoder->decode(*batch);
     if (replay_due_) unscreened_ = std::move(batch);
     return Flow::batch;
   }

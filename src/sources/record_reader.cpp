@@ -27,7 +27,7 @@ Failure RecordReader::located(Error error, std::int64_t line) const {
 Result<bool> RecordReader::refill() {
   const std::size_t chunk = std::clamp(buffer_.size(), chunk_min, chunk_max);
   if (begin_ > 0) {
-    std::ranges::copy(pending(), buffer_.begin());
+    std::char_traits<char>::move(buffer_.data(), pending().data(), pending().size());
     end_ -= std::exchange(begin_, 0);
   }
   if (buffer_.size() < end_ + chunk || buffer_.size() < chunk_max)

@@ -257,6 +257,7 @@ class PostgresConnection final : public Connection {
     RowResult<> outcome;
     lines_.clear();
     for (std::size_t i = 0; i < rows.size() && outcome; ++i) {
+      batch.prefetch(rows, i);
       if (const Result<> line = append_copy_line(lines_, relation, batch, rows[i], scratch_); !line) {
         outcome = blame(rows[i], line.error());
       } else if (lines_.size() >= copy_chunk || i + 1 == rows.size()) {

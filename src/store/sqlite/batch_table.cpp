@@ -46,6 +46,7 @@ void sort_by(const Batch& batch, std::size_t field, Key (Cell::*key_of)() const,
   group_of.reserve(rows.size());
   RowList starts{0};
   for (const Row row : rows) {
+    batch.prefetch(rows, group_of.size());
     const Cell cell = batch.cell(row, field);
     const Row group = cell.is_null() ? 0 : groups.try_emplace((cell.*key_of)(), starts.size()).first->second;
     if (group == starts.size()) starts.push_back(0);
@@ -138,8 +139,9 @@ sqlite3_module make_module() {
     delete static_cast<BatchCursor*>(cursor);
     return SQLITE_OK;
   };
-  module.xNext = [](sqlite3_vtab_cursor* cursor) {
-    ++static_cast<BatchCursor*>(cursor)->at;
+  module.xNext = [](sqlite3_vtab_cursor* base) {
+    auto& cursor = *static_cast<BatchCursor*>(base);
+    cursor.loaded->batch->prefetch(cursor.rows, ++cursor.at);
     return SQLITE_OK;
   };
   module.xEof = [](sqlite3_vtab_cursor* base) {

@@ -1,0 +1,55 @@
+"""These tests use the built `pawl` as its users do."""
+
+import os
+import subprocess
+import uuid
+from pathlib import Path
+
+import pytest
+from project import ROOT, Project, psql
+
+
+def needs(there, what):
+    if not there:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is missing")
+
+
+@pytest.fixture
+def lite(tmp_path):
+    """A project on SQLite."""
+    with Project(tmp_path, "pawl.db") as project:
+        yield project
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def pawl(request, tmp_path):
+    """A project on each store."""
+    store = "pawl.db"
+    if request.param == "postgres":
+        server = os.environ.get("PAWL_TEST_POSTGRES")
+        needs(server, "PAWL_TEST_POSTGRES")
+        schema = f"test_{uuid.uuid4().hex}"
+        psql(server, f"CREATE SCHEMA {schema}")
+        store = f"{server}?options=-csearch_path%3D{schema}"
+    with Project(tmp_path, store) as project:
+        yield project
+
+
+@pytest.fixture
+def data():
+    folder = ROOT.parent / "shared/data"
+    needs(folder.is_dir(), "../shared/data")
+    return folder
+
+
+@pytest.fixture
+def own_postgres():
+    """Starts and stops a server that no other test uses."""
+    folder = Path(subprocess.check_output(["mktemp", "-d", "-t", "pawl-postgres.XXXXXX"], text=True).strip())
+
+    def control(verb):
+        return subprocess.check_output([ROOT / "scripts/postgres", verb, folder], text=True).strip()
+
+    yield control
+    control("stop")
+    subprocess.run(["rm", "-rf", folder], check=True)
