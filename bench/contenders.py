@@ -105,7 +105,7 @@ def duck(orders: Orders) -> Measure:
     """The query alone, on one thread, with declared columns. It keeps nothing."""
     columns = "{event_id: 'VARCHAR', city: 'VARCHAR', status: 'VARCHAR', total: 'STRUCT(amount BIGINT)'}"
     events = f"(SELECT city, status, total.amount FROM read_json(?, format = 'newline_delimited', columns = {columns}))"
-    with duckdb.connect(config={"threads": 1}) as connection:
+    with duckdb.connect(config={"threads": "1"}) as connection:
         connection.execute("SET enable_progress_bar = false")
         begun = time.perf_counter()
         rows = connection.execute(PAID_BY_CITY.format(events), [str(orders.events)]).fetchall()
@@ -121,13 +121,22 @@ def insert_loop(orders: Orders) -> Measure:
     return Measure(seconds)
 
 
-def copy(orders: Orders) -> Measure:
+def copies(orders: Orders) -> Measure:
+    """The same in transactions of Pawl's size."""
+    if not any(orders.folder.glob("part-*")):
+        subprocess.run(
+            ["split", "--lines=10000", "--suffix-length=5", orders.rows, orders.folder / "part-"], check=True
+        )
+    return copy(orders, sorted(orders.folder.glob("part-*")))
+
+
+def copy(orders: Orders, parts: list[Path] | None = None) -> Measure:
     """One COPY of rows that are already in its text format, in one transaction."""
     orders.clear(postgres=True)
     begun = time.perf_counter()
     psql(
         "CREATE TABLE orders (event_id text, city text, status text, amount bigint)",
-        f"\\copy orders FROM '{orders.rows}'",
+        *(f"\\copy orders FROM '{part}'" for part in parts or [orders.rows]),
     )
     seconds = time.perf_counter() - begun
     orders.check_appended(postgres=True)

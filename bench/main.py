@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
-from contenders import APPEND, BUILD, SUM, Measure, Orders, copy, duck, insert_loop, pawl
+from contenders import APPEND, BUILD, SUM, Measure, Orders, copies, copy, duck, insert_loop, pawl
 from neighbour import waits_during_backfill
 
 Contender = Callable[[Orders], Measure]
@@ -16,6 +16,7 @@ RACES: dict[str, tuple[str, Contender, str, Contender]] = {
     "sum": ("Sum by city, SQLite", lambda o: pawl(o, SUM), "DuckDB, one thread", duck),
     "append": ("Append, SQLite", lambda o: pawl(o, APPEND), "prepared INSERT loop", insert_loop),
     "copy": ("Append, PostgreSQL", lambda o: pawl(o, APPEND, postgres=True), "COPY", copy),
+    "copies": ("Append, PostgreSQL", lambda o: pawl(o, APPEND, postgres=True), "a COPY for each 10,000", copies),
     "postgres": ("Sum by city, PostgreSQL", lambda o: pawl(o, SUM, postgres=True), "DuckDB, one thread", duck),
     "dedupe": (
         "Sum with `dedupe`, SQLite",
@@ -38,9 +39,10 @@ def race(name: str, orders: Orders, rounds: int) -> None:
     pairs = [(ours(orders), theirs(orders)) for _ in range(rounds)]
     ratios = [100 * b.seconds / a.seconds for a, b in pairs]
     our_rate, their_rate = (orders.count / median(pair[side].seconds for pair in pairs) / 1e6 for side in (0, 1))
+    megabytes = max(a.megabytes for a, _ in pairs)
     print(
         f"| {title} | {our_rate:.2f}M/s | {peer} | {their_rate:.2f}M/s "
-        f"| {median(ratios):.0f}% ({min(ratios):.0f} to {max(ratios):.0f}) | {max(a.megabytes for a, _ in pairs):.0f} MB |",
+        f"| {median(ratios):.0f}% ({min(ratios):.0f} to {max(ratios):.0f}) | {megabytes:.0f} MB |",
         flush=True,
     )
 
@@ -51,7 +53,7 @@ def scale(orders: Orders) -> None:
     waits, seconds = waits_during_backfill(orders)
     waits.sort()
     print(
-        f"- An application's {len(waits)} inserts into the same SQLite file, while they were appended ({seconds:.0f} s): "
+        f"- An application's {len(waits)} inserts into the SQLite file while they were appended ({seconds:.0f} s): "
         f"{1000 * median(waits):.0f} ms at the median, {1000 * waits[math.ceil(0.99 * len(waits)) - 1]:.0f} ms at p99, "
         f"{1000 * waits[-1]:.0f} ms at most."
     )

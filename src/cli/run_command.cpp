@@ -125,6 +125,7 @@ Result<Exit> run_command(const Invocation& invocation) {
     return !invocation.only.empty() && std::ranges::count(invocation.only, pipeline.name) == 0;
   });
   if (settings.pipelines.empty()) fmt::print(stderr, "warning: {} has no pipelines\n", invocation.settings_file);
+  if (invocation.json) settings.log.format = LogFormat::json;
   if (!invocation.log_format.empty())
     settings.log.format = invocation.log_format == "json" ? LogFormat::json : LogFormat::text;
 
@@ -138,7 +139,7 @@ Result<Exit> run_command(const Invocation& invocation) {
       fmt::print(stderr, "pawl: {}: {}\n", name, printable(report.reason));
   }
   if (summary.failed()) return Exit::failed;
-  return !interrupted && summary.set_aside() ? Exit::set_aside : Exit::fine;
+  return invocation.drain && !interrupted && summary.set_aside() ? Exit::set_aside : Exit::fine;
 }
 
 }  // namespace pawl::detail

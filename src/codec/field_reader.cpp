@@ -36,7 +36,6 @@ FieldReader::FieldReader(Field field, const std::string& decimal_mark)
       times_{field_.format, field_.zone} {}
 
 Result<Cell> FieldReader::read(const Token& token, Arena& arena) const {
-  
   const bool blank = token.kind == Kind::cell && field_.type != Type::text && trim(token.text).empty();
   if (token.kind == Kind::missing || token.kind == Kind::null || blank) {
     if (!field_.required.value_or(false)) return Cell{};

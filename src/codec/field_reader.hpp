@@ -42,7 +42,7 @@ class FieldReader {
   // The cell may borrow the token's text, or bytes put in `arena`. An error names the field.
   [[nodiscard]] Result<Cell> read(const Token& token, Arena& arena) const;
 
- // The commonest cases of `read`, inline. False if the token is none of them.
+  // The commonest cases of `read`, inline. False if the token is none of them.
   [[nodiscard]] bool read_plain(const Token& token, Cell& cell) const {
     const char* start = token.text.data();
     const char* end = start + token.text.size();
@@ -50,7 +50,9 @@ class FieldReader {
       cell = Cell{std::string_view{start, end}};
       return true;
     }
-    if (field_.type != Type::integer || field_.scale || (token.kind != Token::Kind::number && token.kind != Token::Kind::cell)) return false;
+    if (field_.type != Type::integer || field_.scale ||
+        (token.kind != Token::Kind::number && token.kind != Token::Kind::cell))
+      return false;
     std::int64_t number = 0;
     const std::from_chars_result parsed = std::from_chars(start, end, number);
     cell = Cell{number};

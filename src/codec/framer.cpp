@@ -149,7 +149,7 @@ std::optional<std::size_t> Framer::skip(std::string_view bytes) {
 std::int64_t count_lines(std::string_view bytes, Framing framing) {
   std::int64_t lines = 0;
   for (std::size_t at = 0; (at = bytes.find('\n', at)) != npos; ++at) ++lines;
-  if (framing != Framing::csv) return lines;
+  if (framing == Framing::lines) return lines;
   for (std::size_t at = 0; (at = bytes.find('\r', at)) != npos;) lines += bytes.substr(++at).starts_with('\n') ? 0 : 1;
   return lines;
 }

@@ -76,7 +76,7 @@ class Framer {
   ValueScan skipped_value_;
 };
 
-// Line ends, of which CRLF is one. Only CSV knows a lone CR as one.
+// Line ends, of which CRLF is one. A lone CR is one too, except in JSON Lines.
 [[nodiscard]] std::int64_t count_lines(std::string_view bytes, Framing framing);
 
 }  // namespace pawl::detail

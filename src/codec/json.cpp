@@ -185,8 +185,10 @@ class JsonReader::Walker {
     return simdjson::SUCCESS;
   }
 
-  [[gnu::always_inline]] void found(const Node* node, std::uint64_t path, Kind kind, std::string_view text, std::string_view json) {
-    if (hash_content_) content_ += hash64(kind == Kind::container ? text.substr(0, 1) : text, path ^ std::to_underlying(kind));
+  [[gnu::always_inline]] void found(const Node* node, std::uint64_t path, Kind kind, std::string_view text,
+                                    std::string_view json) {
+    if (hash_content_)
+      content_ += hash64(kind == Kind::container ? text.substr(0, 1) : text, path ^ std::to_underlying(kind));
     if (node == nullptr) return;
     for (const std::size_t slot : node->slots) {
       Token& token = tokens_[slot];
@@ -203,7 +205,8 @@ class JsonReader::Walker {
     return simdjson::SUCCESS;
   }
 
-  [[gnu::noinline]] error_code walk_container(ondemand::value value, bool object, const Node* node, int depth, std::uint64_t path) {
+  [[gnu::noinline]] error_code walk_container(ondemand::value value, bool object, const Node* node, int depth,
+                                              std::uint64_t path) {
     SIMDJSON_TRY(object ? walk_object(value, node, depth, path) : walk_array(value, node, depth, path));
     return document_.current_location().get(inner_end_);
   }

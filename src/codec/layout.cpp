@@ -35,7 +35,8 @@ std::optional<Framing> json_framing(std::string_view text, std::string_view name
                                                                                           : Framing::lines;
   }
   const bool indented = text.substr(0, second.data() - text.data()).contains('\n') && second.starts_with('"');
-  return indented ? Framing::values : Framing::lines;
+  const bool old_mac = text.substr(0, text.find('\n')).contains("}\r{");
+  return indented || old_mac ? Framing::values : Framing::lines;
 }
 
 struct Candidate {
@@ -122,8 +123,7 @@ class HeaderSearch {
 
   [[nodiscard]] std::vector<const Field*> absent_from(const Candidate& row) const {
     std::vector<const Field*> absent = fields_;
-    std::erase_if(absent,
-                  [&](const Field* field) {
+    std::erase_if(absent, [&](const Field* field) {
       const Result<std::optional<std::size_t>> column = find_column(*field, row.names);
       return !column || column->has_value();  // A name that is there twice is there.
     });
@@ -148,10 +148,18 @@ class HeaderSearch {
     });
     if (typical == rows_.end()) return nullptr;
     const std::ptrdiff_t most = fullest[shape(*typical)];
-    const auto header = std::ranges::find_if(rows_, [&](const Candidate& row) {
+    const auto may_be_header = [&](const Candidate& row) {
       return row.header.front() == typical->header.front() && 2 * filled(row) > most && row.cells + 1 >= typical->cells;
-    });
-    return header == rows_.end() ? nullptr : &*header;
+    };
+    const auto is_number = [](const std::string& cell) { return !cell.empty() && is_digit(cell.front()); };
+    const Candidate* header = nullptr;
+    for (const Candidate& row : rows_) {
+      if (!may_be_header(row)) continue;
+      // A title may fill several cells too, but stops short of the header below it.
+      if (header != nullptr && (std::ssize(header->names) >= most || std::ranges::any_of(row.names, is_number))) break;
+      if (header == nullptr || row.names.size() > header->names.size()) header = &row;
+    }
+    return header;
   }
 
   const ReadOptions& options_;

@@ -14,7 +14,9 @@ std::size_t Batch::bytes_per_record(std::size_t width) {
   return sizeof(Entry) + sizeof(Verdict) + (width * sizeof(Cell));
 }
 
-std::size_t Batch::bytes(std::size_t fields) const { return sizeof(Batch) + arena.size() + (size() * bytes_per_record(fields)); }
+std::size_t Batch::bytes(std::size_t fields) const {
+  return sizeof(Batch) + arena.size() + (size() * bytes_per_record(fields));
+}
 
 void Batch::fail(Row row, Error error) {
   const Outcome outcome = error.outcome;

@@ -117,7 +117,8 @@ struct Batch {
     const Cell* far = &cells[rows[at + (2 * lead)] * width];
     __builtin_prefetch(far);
     __builtin_prefetch(far + width - 1);
-    for (const Cell& cell : std::span{cells}.subspan(rows[at + lead] * width, width)) __builtin_prefetch(cell.text().data());
+    for (const Cell& cell : std::span{cells}.subspan(rows[at + lead] * width, width))
+      __builtin_prefetch(cell.text().data());
   }
 
   Row add(const Entry& entry) {

@@ -66,7 +66,12 @@ TypeGuess::TypeGuess() : candidates_{all_candidates()} {}
 
 void TypeGuess::see(const Token& token, Arena& arena) {
   if (token.kind == Kind::null || (token.kind == Kind::cell && trim(token.text).empty())) return;
-  any_value_ = true;
+  ++values_;
+  if (token.kind != Kind::string && is_json_number(trim(token.text))) {
+    ++numbers_;
+  } else if (first_other_.empty()) {
+    first_other_ = printable(token.text, 40);
+  }
   any_container_ = any_container_ || token.kind == Kind::container;
   like_money_ = like_money_ && tail_of(trim(token.text)).size() <= 2;
   std::erase_if(candidates_, [&](const FieldReader& reader) {
@@ -76,17 +81,25 @@ void TypeGuess::see(const Token& token, Arena& arena) {
 
 GuessedField TypeGuess::result() const {
   if (any_container_) return {.field = {.type = Type::json}};
-  if (!any_value_) return {.remark = "always empty in the sample"};
+  if (values_ == 0) return {.remark = "always empty in the sample"};
+  if (candidates_.empty() && 2 * numbers_ > values_ && numbers_ < values_) {
+    return {
+        .remark = fmt::format(
+            R"(mostly numbers, but also "{}"; as an int or a decimal, such records would be set aside)", first_other_),
+        .doubtful = true};
+  }
   if (candidates_.empty()) return {};
   Field best = candidates_.front().field();
   for (const FieldReader& reader : candidates_) {
     const Field& other = reader.field();
     if (!best.decimal_mark.empty() && other.decimal_mark != best.decimal_mark) {
-      return {.remark = R"(numbers with two readings; write {type: decimal, decimal_mark: ","} or ".")"};
+      return {.remark = R"(numbers with two readings; write {type: decimal, decimal_mark: ","} or ".")",
+              .doubtful = true};
     }
     if (!best.format.empty() && other.format != best.format) {
       return {.remark = fmt::format(R"(the day or the month may come first; write {{type: {}, format: "{}"}} or "{}")",
-                                    type_name(best.type), best.format, other.format)};
+                                    type_name(best.type), best.format, other.format),
+              .doubtful = true};
     }
   }
   if (best.type == Type::real && like_money_) best.type = Type::decimal;

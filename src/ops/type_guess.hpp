@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -9,7 +10,8 @@ namespace pawl::detail {
 
 struct GuessedField {
   Field field{};
-  std::string remark{};  // What its reader should know.
+  std::string remark{};   // What its reader should know.
+  bool doubtful = false;  // It is text only for the reason that the remark gives.
 };
 
 // Finds the most telling type that holds every value of a column, and changes none.
@@ -21,7 +23,9 @@ class TypeGuess {
 
  private:
   std::vector<FieldReader> candidates_;  // Those that have read every value, best first.
-  bool any_value_ = false;
+  std::int64_t values_ = 0;
+  std::int64_t numbers_ = 0;
+  std::string first_other_;  // The first value that is no number.
   bool any_container_ = false;
   bool like_money_ = true;
 };

@@ -23,6 +23,7 @@ class ReplaySource final : public Source {
     batch.replay = true;
     PAWL_TRY(transact(connection_, Access::write, [&](Tx& tx) -> Result<> {
       PAWL_TRY(lock_pipeline(tx, pipeline_));
+      if (PAWL_TRY(read_pipeline(tx, pipeline_)).value_or(PipelineRow{}).paused) return {};
       return claim_replays(tx, pipeline_, budget, lease, batch);
     }));
     return batch.size() > 0 ? Flow::batch : Flow::end;

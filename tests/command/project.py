@@ -70,7 +70,9 @@ class Project:
         self.write("pawl.yaml", yaml.safe_dump(settings, sort_keys=False))
 
     def __call__(self, *arguments, code=0, stdin=b"", **options):
-        result = subprocess.run([PAWL, *arguments], cwd=self.folder, input=stdin, capture_output=True, timeout=120, **options)
+        result = subprocess.run(
+            [PAWL, *arguments], cwd=self.folder, input=stdin, capture_output=True, timeout=120, **options
+        )
         result.out, result.err = result.stdout.decode(errors="replace"), result.stderr.decode()
         assert result.returncode == code, result.out + result.err
         return result
@@ -88,7 +90,9 @@ class Project:
 
     def start(self, *arguments, **options):
         with (self.folder / "log").open("ab") as log:
-            process = subprocess.Popen([PAWL, "run", *arguments], cwd=self.folder, stdout=subprocess.PIPE, stderr=log, **options)
+            process = subprocess.Popen(
+                [PAWL, "run", *arguments], cwd=self.folder, stdout=subprocess.PIPE, stderr=log, **options
+            )
         self.processes.append(process)
         return process
 

@@ -55,7 +55,7 @@ def test_sigterm_commits_and_exits_0(pawl):
 
 
 def test_sigterm_does_not_wait_for_a_statement_past_the_timeout(pawl):
-    endless = "WITH RECURSIVE r(i) AS (SELECT n FROM batch UNION ALL SELECT i + 1 FROM r WHERE i < 1e12) SELECT count(*) FROM r"
+    endless = "WITH RECURSIVE r(i) AS (SELECT n FROM batch UNION ALL SELECT i FROM r) SELECT count(*) FROM r"
     slow = "SELECT pg_sleep(100) FROM batch" if pawl.postgres else endless
     pawl.configure(sink={"sql": slow}, top={"shutdown_timeout": "100ms"})
     pawl.write("in.jsonl", numbers([1]))
@@ -93,7 +93,9 @@ def test_a_process_that_wakes_from_a_freeze_applies_nothing_twice(pawl):
 def test_a_full_disk_pauses_and_resumes_with_no_dead_letters(lite):
     lite.configure()
     write_numbers(lite, 1, 300_000)
-    process = lite.start(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, resource.RLIM_INFINITY)))
+    process = lite.start(
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, resource.RLIM_INFINITY))
+    )
     eventually(lambda: "waiting: the store" in lite.log())
     resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
     lite.await_done(300_000)

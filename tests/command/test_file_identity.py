@@ -144,7 +144,11 @@ def test_a_half_written_quoted_cell_is_waited_for_across_a_restart(pawl):
 
 @pytest.mark.parametrize(
     ("name", "content"),
-    [("in.jsonl", b'{"n":1}\n{"n":22}\n'), ("in.json", b'[{"n":1},{"n":22}]'), ("in.gz", gzip.compress(b'{"n":1}\n{"n":22}\n', mtime=0))],
+    [
+        ("in.jsonl", b'{"n":1}\n{"n":22}\n'),
+        ("in.json", b'[{"n":1},{"n":22}]'),
+        ("in.gz", gzip.compress(b'{"n":1}\n{"n":22}\n', mtime=0)),
+    ],
 )
 def test_a_file_cut_at_any_byte_is_finished_later(lite, name, content):
     lite.configure(name)

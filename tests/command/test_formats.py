@@ -30,6 +30,7 @@ SPELLINGS = {
     "packed.csv.gz": gzip.compress(CSV[:20].encode()) + gzip.compress(CSV[20:].encode()),
     "packed.csv.zst": zstd(CSV),
     "lines.jsonl": "\r\n\r\n".join(OBJECTS),
+    "old_mac.jsonl": "\r".join(OBJECTS) + "\r",
     "array.json": "[\n  " + ",\n  ".join(OBJECTS) + "\n]\n",
     "indented.json": "\n".join(OBJECTS).replace("{", "{\n  "),
 }
@@ -63,8 +64,18 @@ def test_another_encoding_is_refused_until_it_is_named(lite, encoding):
 
 
 def test_every_type_and_column_of_batch(pawl):
-    record = '{"s":"a\\t\\\\b","i":-7,"f":0.1,"d":1.10,"b":true,"ts":"2026-03-04T10:30:00.5+01:00","dt":"2026-03-04","j":{"a":[1]}}'
-    types = {"s": "text", "i": "int", "f": "float", "d": "decimal", "b": "bool", "ts": "timestamp", "dt": "date", "j": "json"}
+    record = '{"s":"a\\t\\\\b","i":-7,"f":0.1,"d":1.10,"b":true,'
+    record += '"ts":"2026-03-04T10:30:00.5+01:00","dt":"2026-03-04","j":{"a":[1]}}'
+    types = {
+        "s": "text",
+        "i": "int",
+        "f": "float",
+        "d": "decimal",
+        "b": "bool",
+        "ts": "timestamp",
+        "dt": "date",
+        "j": "json",
+    }
     pawl.write("in.jsonl", "\n" + record + "\n{}\n")
     pawl.configure(fields=types)
     pawl.drain()
@@ -75,15 +86,42 @@ def test_every_type_and_column_of_batch(pawl):
 
     pawl("pipeline", "drop", "p", "--yes")
     columns = "_seq, _partition, _offset, _file, _line, _key, _time, _headers, _raw, _deleted, _live, _id"
-    sql = f"CREATE TABLE IF NOT EXISTS u AS SELECT {columns} FROM batch WHERE false; INSERT INTO u SELECT {columns} FROM batch"
+    sql = f"CREATE TABLE IF NOT EXISTS u AS SELECT {columns} FROM batch WHERE false;"
+    sql += f"INSERT INTO u SELECT {columns} FROM batch"
     pawl.configure(fields={"i": "int"}, key="i", sink={"sql": sql})
     pawl.drain()
-    assert pawl.rows("SELECT * FROM u")[0] == (0, 0, 1, "in.jsonl", 2, "-7", None, "{}", record, False, True, "in.jsonl@1")
+    assert pawl.rows("SELECT * FROM u")[0] == (
+        0,
+        0,
+        1,
+        "in.jsonl",
+        2,
+        "-7",
+        None,
+        "{}",
+        record,
+        False,
+        True,
+        "in.jsonl@1",
+    )
+
+
+def test_types_arrive_alike_in_a_table_with_no_decimal(pawl):
+    pawl.write("in.csv", 'i,f,b,ts,dt,j\n-7,-0.25,no,1969-07-20 20:17:40.000001,1969-07-20,"[""é""]"\n')
+    pawl.configure(
+        "in.csv", fields={"i": "int", "f": "float", "b": "bool", "ts": "timestamp", "dt": "date", "j": "json"}
+    )
+    pawl.drain()
+    assert pawl.rows("SELECT i, f, b, dt, j FROM t WHERE ts = '1969-07-20T20:17:40.000001Z'") == [
+        (-7, -0.25, False, "1969-07-20", '["é"]')
+    ]
 
 
 def test_large_numbers_are_exact_or_rejected_by_name(pawl):
     forty = "1234567890123456789012345678901234567.891"
-    pawl.write("in.jsonl", f'{{"n":{2**53 + 1},"d":{forty}}}\n{{"n":{2**63},"d":1}}\n{{"n":1,"d":{2**64},"unread":1e999}}\n')
+    pawl.write(
+        "in.jsonl", f'{{"n":{2**53 + 1},"d":{forty}}}\n{{"n":{2**63},"d":1}}\n{{"n":1,"d":{2**64},"unread":1e999}}\n'
+    )
     pawl.configure(fields={"n": "int", "d": "decimal"})
     assert pawl.drain(code=3) == counts(done=2, dead=1)
     assert pawl.rows("SELECT n, CAST(d AS text) FROM t") == [(2**53 + 1, forty), (1, str(2**64))]
@@ -100,7 +138,9 @@ def test_nul_and_invalid_utf8_are_never_cut_and_their_dead_letters_are_stored(pa
     assert not pawl.postgres or 'field "s"' in pawl.dead()[0]["reason"]
 
 
-@pytest.mark.parametrize("broken", ['{"n":2', '{"n":2,"unread":tru}', '{"n":2}}', "[2]", "two", '{"n":2.5}', '{"n":{}}'])
+@pytest.mark.parametrize(
+    "broken", ['{"n":2', '{"n":2,"unread":tru}', '{"n":2}}', "[2]", "two", '{"n":2.5}', '{"n":{}}']
+)
 def test_a_malformed_record_is_one_dead_letter_with_its_line(lite, broken):
     lite.write("in.jsonl", f'{{"n":1}}\n\n{broken}\n{{"n":3}}\n')
     lite.configure()

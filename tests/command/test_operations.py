@@ -120,7 +120,11 @@ def test_dead_letters_are_replayed_through_todays_pipeline_with_their_header(paw
     assert "--yes" in pawl("dlq", "discard", "--all", code=2).err
     assert pawl.json("dlq", "discard", "--reason", "%", "--yes") == [{"discarded": 0}]
     assert pawl.json("dlq", "discard", "--reason", "never", "--class", "reject", "--yes") == [{"discarded": 1}]
-    assert [entry["action"] for entry in pawl.json("audit", "--limit", "3")] == ["dlq replay", "dlq discard", "dlq discard"]
+    assert [entry["action"] for entry in pawl.json("audit", "--limit", "3")] == [
+        "dlq replay",
+        "dlq discard",
+        "dlq discard",
+    ]
 
 
 def test_sql_only_reads(pawl):

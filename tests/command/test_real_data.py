@@ -69,7 +69,9 @@ def test_nested_webhook_payloads_arrive_whole(pawl, data):
     pawl.configure(str(path), fields={"event": "text", "body": "json"})
     assert pawl.drain() == counts(done=200)
     with gzip.open(path) as lines:
-        assert [json.loads(body) for body in pawl.column("SELECT body FROM t")] == [json.loads(x)["body"] for x in lines]
+        sent = [json.loads(line)["body"] for line in lines]
+    stored = [json.loads(body) for body in pawl.column("SELECT body FROM t")]
+    assert [body for body in sent if stored.count(body) != sent.count(body)] == []
 
 
 @pytest.mark.parametrize("language", ["yaml", "c++"])

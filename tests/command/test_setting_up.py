@@ -47,7 +47,10 @@ def test_a_mistake_names_its_line_and_exits_2(lite, text, message):
 def test_values_are_expanded_and_paths_are_relative_to_the_file(lite):
     lite.write("sub/name", "in.jsonl\n")
     lite.write("sub/in.jsonl", numbers([1]))
-    lite.write("sub/x.yaml", HEAD.replace("in.jsonl", '"${file:name}"') + '    sink: {table: "${T}"}\nstore: ${PAWL_UNSET:-my.db}')
+    lite.write(
+        "sub/x.yaml",
+        HEAD.replace("in.jsonl", '"${file:name}"') + '    sink: {table: "${T}"}\nstore: ${PAWL_UNSET:-my.db}',
+    )
     options = {"env": os.environ | {"T": "no: [yaml"}}
     lite.drain("-c", "sub/x.yaml", **options)
     assert lite.json("-c", "sub/x.yaml", "sql", 'SELECT * FROM "no: [yaml"', **options) == [{"n": 1}]
@@ -96,6 +99,7 @@ def test_init_picks_types_that_load_the_whole_sample_unchanged(lite):
     }
     assert lite.drain() == counts(done=20_001)
     assert lite.rows("SELECT zip, us, big FROM events_2026_sales LIMIT 1") == [("01234", "2026-01-02", str(2**70))]
+    assert 'late: text  # mostly numbers, but also "n/a"' in (lite.folder / "pawl.yaml").read_text()
     assert "--force" in lite("init", code=2).err
     lite("init", "--force")
     lite("check")
@@ -129,7 +133,9 @@ def test_a_terminal_gets_a_progress_bar_with_rate_and_time_left(lite):
 
 
 def test_the_settings_page_is_generated_and_the_schema_fits_the_examples(lite):
-    assert (ROOT / "docs/settings.md").read_text() == lite("settings").out, "run: build/pawl settings > docs/settings.md"
+    assert (ROOT / "docs/settings.md").read_text() == lite("settings").out, (
+        "run: build/pawl settings > docs/settings.md"
+    )
     schema = json.loads(lite("settings", "--json").out)
     jsonschema.validate(yaml.safe_load((ROOT / "examples/cases/pawl.yaml").read_text()), schema)
     with pytest.raises(jsonschema.ValidationError):

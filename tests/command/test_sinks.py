@@ -89,7 +89,10 @@ def test_where_ignores_records_and_one_that_breaks_it_is_a_dead_letter(pawl):
         ("sql: INSERT INTO nowhere SELECT n FROM batch", "create it in the sink's `setup`"),
         ("sql: INSERT INTO t SELECT n FROM batch; COMMIT", "remove BEGIN, COMMIT"),
         ("sql: INSERT INTO t VALUES (77)", "pawl.yaml:8: "),
-        ("each: INSERT INTO t VALUES (:m)", 'pawl.yaml:8: the parameter :m is not one of the `fields`; did you mean "n"?'),
+        (
+            "each: INSERT INTO t VALUES (:m)",
+            'pawl.yaml:8: the parameter :m is not one of the `fields`; did you mean "n"?',
+        ),
         ("table: t\n      key: n", "no primary key or unique index on (n)"),
     ],
 )
@@ -129,7 +132,8 @@ def test_one_pipeline_may_use_anothers_table_and_a_wrong_one_stops_alone(pawl):
     pawl.write("in.jsonl", numbers([1, 2]))
     source = {"source": {"file": "in.jsonl"}}
     pipelines = {
-        "first": source | {"fields": {"m": {"type": "int", "from": "n"}}, "sink": {"sql": "INSERT INTO t SELECT -m FROM batch"}},
+        "first": source
+        | {"fields": {"m": {"type": "int", "from": "n"}}, "sink": {"sql": "INSERT INTO t SELECT -m FROM batch"}},
         "second": source | {"fields": {"n": "int"}, "sink": SINKS["sql"] | {"setup": CHECKED}},
     }
     pawl.configure(top={"pipelines": pipelines})

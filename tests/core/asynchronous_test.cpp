@@ -24,14 +24,18 @@ class Letters final : public detail::Source {
     for (; !unread.empty() && batch.size() < budget.records; unread.erase(0, 1)) {
       const bool lower = unread[0] >= 'a';
       const int offset = unread[0] - (lower ? 'a' : 'A');
-      batch.add({.raw = batch.arena.copy(std::string{'"', unread[0], '"'} + std::string(1000, ' ')), .offset = offset, .next = offset + 1, .shard = lower ? 1U : 0U});
+      batch.add({.raw = batch.arena.copy(std::string{'"', unread[0], '"'} + std::string(1000, ' ')),
+                 .offset = offset,
+                 .next = offset + 1,
+                 .shard = lower ? 1U : 0U});
     }
     return batch.size() > 0 ? Flow::batch : Flow::end;
   }
 
   Result<Hold> fence(Tx& tx, const Batch& /*batch*/, RowList& /*rows*/) override { return fence_.hold(tx); }
   Result<> advance(Tx& tx, const Batch& batch, Rows rows) override {
-    for (const Row row : rows) PAWL_TRY(save_checkpoint(tx, "p", {.shard = batch.shard_of(row).name, .next = batch.entries[row].next}));
+    for (const Row row : rows)
+      PAWL_TRY(save_checkpoint(tx, "p", {.shard = batch.shard_of(row).name, .next = batch.entries[row].next}));
     return {};
   }
   void acknowledge(const Batch& batch, Rows rows) override {
@@ -58,7 +62,8 @@ class Calls final : public detail::Sink {
   Instant progress(Instant now) override {
     for (const auto& [letter, outcome] : std::exchange(answers, {})) {
       const auto [batch, row] = open.extract(letter).mapped();
-      outcome == Outcome::done ? batch->finish(row, outcome) : batch->fail(row, {.outcome = outcome, .message = "failed"});
+      outcome == Outcome::done ? batch->finish(row, outcome)
+                               : batch->fail(row, {.outcome = outcome, .message = "failed"});
     }
     return open.empty() ? never : now + 1ms;
   }

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
+#include <nlohmann/json.hpp>
 #include <rapidcheck.h>
 
-#include <nlohmann/json.hpp>
 #include <random>
 
 #include "codec/decoder.hpp"
@@ -108,7 +108,8 @@ TEST(Properties, JsonIsValidJustWhenAnotherParserSaysSo) {
       const std::size_t erased = random() % 20 == 0 ? text.size() : random() % 3;
       text.replace(at, erased, random() % 2, noise[random() % noise.size()]);
     }
-    if (text.contains("e1") != sound.contains("e1") || text.contains("e10") || text.contains("e11")) continue;  // Beyond its floats.
+    if (text.contains("e1") != sound.contains("e1") || text.contains("e10") || text.contains("e11"))
+      continue;  // Beyond its floats.
     ASSERT_EQ(is_valid_json(text), nlohmann::json::accept(text)) << text;
     valid += is_valid_json(text) ? 1 : 0;
   }

@@ -65,7 +65,8 @@ TEST(Fields, EverySpellingOfATimeGivesTheSameInstant) {
     EXPECT_EQ(read({.type = Type::timestamp}, text), "2026-03-25T14:30:00.000000Z") << text;
   }
   EXPECT_EQ(read({.type = Type::timestamp, .format = "unix_ms"}, "-1"), "1969-12-31T23:59:59.999000Z");
-  EXPECT_EQ(read({.type = Type::timestamp, .zone = "Europe/Berlin"}, "2040-07-01 12:00"), "2040-07-01T10:00:00.000000Z");
+  EXPECT_EQ(read({.type = Type::timestamp, .zone = "Europe/Berlin"}, "2040-07-01 12:00"),
+            "2040-07-01T10:00:00.000000Z");
 }
 
 TEST(Fields, ATimeIsNeverGuessedOrCut) {

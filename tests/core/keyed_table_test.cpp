@@ -13,7 +13,10 @@ ON_EVERY_STORE(KeyedTables);
 Pipeline keyed(const std::string& name, std::shared_ptr<pawl::Source> source, bool versioned) {
   return {.name = name,
           .source = std::move(source),
-          .fields = {{.name = "k"}, {.name = "version", .type = Type::integer}, {.name = "v", .type = Type::integer}, {.name = "gone", .type = Type::boolean}},
+          .fields = {{.name = "k"},
+                     {.name = "version", .type = Type::integer},
+                     {.name = "v", .type = Type::integer},
+                     {.name = "gone", .type = Type::boolean}},
           .key = "k",
           .sink = TableSink{.table = name, .key = {"k"}, .newer = versioned ? "version" : "", .delete_when = "gone"}};
 }
@@ -47,7 +50,8 @@ TEST_P(KeyedTables, PutsAndDeletesGiveTheSameTableAtEveryBatchSize) {
       const bool gone = random() % 3 == 0;
       const bool as_tombstone = gone && !model.versioned && random() % 2 == 0;
       source->add(as_tombstone ? Message{.key = key}
-                               : Message{.value = fmt::format(R"({{"k":"{}","version":{},"v":{},"gone":{}}})", key, version, value, gone)});
+                               : Message{.value = fmt::format(R"({{"k":"{}","version":{},"v":{},"gone":{}}})", key,
+                                                              version, value, gone)});
       model.apply(key, version, value, gone);
     }
     Lines expected;
@@ -66,8 +70,9 @@ TEST_P(KeyedTables, PutsAndDeletesGiveTheSameTableAtEveryBatchSize) {
 TEST_P(KeyedTables, AReplayNeverUndoesALaterRecord) {
   for (const bool versioned : {false, true}) {
     const auto source = std::make_shared<testing::MemorySource>(
-        Lines{R"({"k":"updated","version":1,"v":-1})", R"({"k":"deleted","version":1,"v":-1})", R"({"k":"untouched","version":1,"v":-1})",
-              R"({"k":"updated","version":1,"v":2})", R"({"k":"deleted","version":2,"v":2,"gone":true})"});
+        Lines{R"({"k":"updated","version":1,"v":-1})", R"({"k":"deleted","version":1,"v":-1})",
+              R"({"k":"untouched","version":1,"v":-1})", R"({"k":"updated","version":1,"v":2})",
+              R"({"k":"deleted","version":2,"v":2,"gone":true})"});
     Pipeline pipeline = keyed(versioned ? "versioned" : "plain", source, versioned);
     pipeline.processor = [](Record& record) { return record.integer("v") < 0 ? reject("negative") : Result<>{}; };
     engine(pipeline).drain();

@@ -29,12 +29,16 @@ Pipeline into_table(std::shared_ptr<pawl::Source> source) {
 }
 
 std::shared_ptr<pawl::Sink> inserting() {
-  return make_sink([](Transaction& tx, const Record& record) { return tx.execute("INSERT INTO t VALUES ($1)", {record["n"]}); });
+  return make_sink(
+      [](Transaction& tx, const Record& record) { return tx.execute("INSERT INTO t VALUES ($1)", {record["n"]}); });
 }
 
 TEST(Kit, RunsAPipelineWithNoFilesOrSleeping) {
   const auto sink = std::make_shared<CollectingSink>();
-  const Pipeline pipeline{.name = "p", .source = numbers({1, 2}), .sink = std::make_shared<FailingSink>(sink, Fail::after_write), .retry = {.delay = 10s}};
+  const Pipeline pipeline{.name = "p",
+                          .source = numbers({1, 2}),
+                          .sink = std::make_shared<FailingSink>(sink, Fail::after_write),
+                          .retry = {.delay = 10s}};
   Engine engine = must(Engine::create(testing::in_memory({pipeline})));
 
   EXPECT_EQ(engine.drain().pipelines.at("p").counts, (Counts{.read = 2, .done = 2}));
@@ -86,7 +90,8 @@ TEST_P(Library, RetriesDoubleWithJitterAndEndInADeadLetter) {
 
   ASSERT_EQ(calls.size(), 5);
   for (std::size_t i = 1; const Duration nominal : {1s, 2s, 4s, 4s}) {
-    EXPECT_NEAR(static_cast<double>((calls[i] - calls[i - 1]).count()) / static_cast<double>(nominal.count()), 1, 0.2001);
+    EXPECT_NEAR(static_cast<double>((calls[i] - calls[i - 1]).count()) / static_cast<double>(nominal.count()), 1,
+                0.2001);
     ++i;
   }
   EXPECT_NE(calls[4] - calls[3], calls[3] - calls[2]);
@@ -101,7 +106,9 @@ TEST_P(Library, AnOutageOfMinutesSpendsNoAttemptAndMakesNoDeadLetter) {
   const Instant back_at = db->clock->now() + 3min;
   Pipeline pipeline = into_table(numbers({1, 2}));
   pipeline.retry.attempts = 1;
-  pipeline.processor = [&](Record& record) { return record.integer("n") == 2 && db->clock->now() < back_at ? unavailable("down") : Result<>{}; };
+  pipeline.processor = [&](Record& record) {
+    return record.integer("n") == 2 && db->clock->now() < back_at ? unavailable("down") : Result<>{};
+  };
   Engine running = engine(pipeline);
 
   const PipelineReport impatient = running.drain(30s).pipelines.at("p");
@@ -157,7 +164,8 @@ TEST_P(Library, AProcessorSeesARepeatOnlyIfTheFirstWasNotApplied) {
     seen.push_back(record.id() + ":" + record.text("n"));
     return Result<>{};
   };
-  EXPECT_EQ(engine(pipeline).drain().pipelines.at("p").counts, (Counts{.read = 5, .done = 2, .duplicate = 1, .dead = 2}));
+  EXPECT_EQ(engine(pipeline).drain().pipelines.at("p").counts,
+            (Counts{.read = 5, .done = 2, .duplicate = 1, .dead = 2}));
   source->add(R"({"id":2,"n":2})");
   EXPECT_EQ(engine(pipeline).drain().pipelines.at("p").counts.duplicate, 1);
   EXPECT_THAT(seen, ElementsAre("1:1", "2:-1", "2:2"));
@@ -166,10 +174,11 @@ TEST_P(Library, AProcessorSeesARepeatOnlyIfTheFirstWasNotApplied) {
 
 TEST_P(Library, ADeadLetterKeepsTheMessageAndReplaysAtItsPosition) {
   const std::string odd{"\0\xFF", 2};
-  const Message message{.value = R"({"n":5})",
-                        .key = odd,
-                        .headers = {{"traceparent", "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"}, {"x", odd}},
-                        .time = db->clock->now()};
+  const Message message{
+      .value = R"({"n":5})",
+      .key = odd,
+      .headers = {{"traceparent", "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"}, {"x", odd}},
+      .time = db->clock->now()};
   const auto source = numbers({1});
   source->add(message);
   bool mended = false;
@@ -188,7 +197,8 @@ TEST_P(Library, ADeadLetterKeepsTheMessageAndReplaysAtItsPosition) {
   const std::vector<DeadLetter> letters = must(running.dead_letters("p"));
   ASSERT_EQ(letters.size(), 1);
   const Message& kept = letters[0].message;
-  EXPECT_EQ(std::tie(kept.value, kept.key, kept.headers, kept.time), std::tie(message.value, message.key, message.headers, message.time));
+  EXPECT_EQ(std::tie(kept.value, kept.key, kept.headers, kept.time),
+            std::tie(message.value, message.key, message.headers, message.time));
   EXPECT_EQ(letters[0].trace_id, "0af7651916cd43dd8448eb211c80319c");
   EXPECT_EQ(letters[0].attempts, 2);
   EXPECT_LT(letters[0].reason.size(), 2100);

@@ -60,13 +60,15 @@ class LateSink final : public detail::Sink {
     for (const Row row : rows) {
       const std::int64_t amount = batch.cell(row, 1).integer();
       if (amount < 0) return blame(row, reject("negative").error());
-      sql += fmt::format("UPDATE total SET n = n + {1}; INSERT INTO applied VALUES ({0}, {1});", batch.cell(row, 0).integer(), amount);
+      sql += fmt::format("UPDATE total SET n = n + {1}; INSERT INTO applied VALUES ({0}, {1});",
+                         batch.cell(row, 0).integer(), amount);
     }
     unwritten += sql;
     return RowList{};
   }
   void flush() {
-    static_cast<void>(transact(connection_, Access::write, [&](Tx& tx) { return tx.connection().script(std::exchange(unwritten, {})); }));
+    static_cast<void>(transact(connection_, Access::write,
+                               [&](Tx& tx) { return tx.connection().script(std::exchange(unwritten, {})); }));
   }
 
   std::string unwritten;

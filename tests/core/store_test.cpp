@@ -18,7 +18,8 @@ Error error_of(Connection& connection, const Sql& sql) {
 }
 
 TEST_P(Stores, ValuesComeBackAsTheyWent) {
-  db->execute(fmt::format("CREATE TABLE t (i bigint, r double precision, s text, b {})", GetParam() == Dialect::sqlite ? "blob" : "bytea"));
+  db->execute(fmt::format("CREATE TABLE t (i bigint, r double precision, s text, b {})",
+                          GetParam() == Dialect::sqlite ? "blob" : "bytea"));
   const Values values{INT64_MIN, 0.1, "it's \\ \"ü\"\n; DROP TABLE t", Bytes{std::string{"\0\xFF", 2}}};
   Tx tx = must(Tx::begin(*db->connection));
   EXPECT_EQ(must(tx.execute("INSERT INTO t VALUES ($1, $2, $3, $4), (NULL, NULL, '', NULL)", values)), 2);
@@ -49,7 +50,8 @@ TEST_P(Stores, AnErrorNamesItsLine) {
 TEST_P(Stores, TheUsersSqlCannotEndTheTransaction) {
   db->execute("CREATE TABLE t (n bigint)");
   for (const std::string control : {"COMMIT", "END", "ROLLBACK", "/* */ commit", "SAVEPOINT s"}) {
-    EXPECT_THAT(error_of(*db->connection, "INSERT INTO t VALUES (1); " + control).message, HasSubstr("Pawl begins and ends"));
+    EXPECT_THAT(error_of(*db->connection, "INSERT INTO t VALUES (1); " + control).message,
+                HasSubstr("Pawl begins and ends"));
     Tx tx = must(Tx::begin(*db->connection));
     EXPECT_FALSE(tx.connection().query(control, {})) << control;
   }
@@ -60,14 +62,16 @@ TEST_P(Stores, ASavepointUndoesOnlyItsOwnWork) {
   db->execute("CREATE TABLE t (n bigint CHECK (n > 0))");
   Tx tx = must(Tx::begin(*db->connection));
   must(tx.execute("INSERT INTO t VALUES (1)"));
-  EXPECT_FALSE(tx.savepoint([&] { return tx.connection().script("INSERT INTO t VALUES (2); INSERT INTO t VALUES (0)"); }));
+  EXPECT_FALSE(
+      tx.savepoint([&] { return tx.connection().script("INSERT INTO t VALUES (2); INSERT INTO t VALUES (0)"); }));
   must(tx.execute("INSERT INTO t VALUES (3)"));
   must(tx.commit());
   EXPECT_THAT(query("SELECT * FROM t ORDER BY n"), ElementsAre("1", "3"));
 }
 
 TEST_P(Stores, ABatchAnswersQueriesAsATableWould) {
-  const Relation relation{.name = "batch", .columns = {{.name = "s"}, {.name = "n", .type = Type::integer, .field = 1}}};
+  const Relation relation{.name = "batch",
+                          .columns = {{.name = "s"}, {.name = "n", .type = Type::integer, .field = 1}}};
   const Lines words{"", "a", "A", "b", "ab", "é", "\t\\", "10", "9"};
   std::mt19937 random{1};
   Batch batch{.width = 2};
@@ -80,12 +84,18 @@ TEST_P(Stores, ABatchAnswersQueriesAsATableWould) {
   Tx tx = must(Tx::begin(*db->connection));
   ASSERT_TRUE(tx.connection().load(relation, batch, rows));
   must(tx.execute("CREATE TABLE copy AS SELECT * FROM batch"));
-  Lines queries{"SELECT s, sum(n), count(*) FROM {0} GROUP BY s ORDER BY s", "SELECT * FROM {0} ORDER BY n, s",
-                "SELECT * FROM {0} ORDER BY s DESC, n", "SELECT DISTINCT n FROM {0} ORDER BY n NULLS LAST",
-                "SELECT n, s, count(*) FROM {0} GROUP BY s, n ORDER BY n, s", "SELECT count(*) FROM {0} a JOIN {0} b USING (s)"};
-  if (GetParam() == Dialect::sqlite) queries.emplace_back("SELECT count(*) FROM {0} GROUP BY s COLLATE NOCASE ORDER BY 1");
+  Lines queries{"SELECT s, sum(n), count(*) FROM {0} GROUP BY s ORDER BY s",
+                "SELECT * FROM {0} ORDER BY n, s",
+                "SELECT * FROM {0} ORDER BY s DESC, n",
+                "SELECT DISTINCT n FROM {0} ORDER BY n NULLS LAST",
+                "SELECT n, s, count(*) FROM {0} GROUP BY s, n ORDER BY n, s",
+                "SELECT count(*) FROM {0} a JOIN {0} b USING (s)"};
+  if (GetParam() == Dialect::sqlite)
+    queries.emplace_back("SELECT count(*) FROM {0} GROUP BY s COLLATE NOCASE ORDER BY 1");
   for (const std::string& sql : queries) {
-    EXPECT_EQ(lines_of(must(tx.query(fmt::format(fmt::runtime(sql), "batch")))), lines_of(must(tx.query(fmt::format(fmt::runtime(sql), "copy"))))) << sql;
+    EXPECT_EQ(lines_of(must(tx.query(fmt::format(fmt::runtime(sql), "batch")))),
+              lines_of(must(tx.query(fmt::format(fmt::runtime(sql), "copy")))))
+        << sql;
   }
   EXPECT_EQ(must(tx.value("SELECT count(*) FROM copy")).integer(), 240);
 }
@@ -99,9 +109,12 @@ TEST_P(Stores, MigrationsRunOnceAndANewerStoreIsRefused) {
 
 TEST_P(Stores, AFenceHoldsUntilAnotherCommitsOrTakesOver) {
   must(migrate(*db->connection));
-  const auto take = [&](Fence& fence, bool over) { must(transact(*db->connection, Access::write, [&](Tx& tx) { return fence.take(tx, over); })); };
+  const auto take = [&](Fence& fence, bool over) {
+    must(transact(*db->connection, Access::write, [&](Tx& tx) { return fence.take(tx, over); }));
+  };
   const auto commit = [&](Fence& fence) {
-    const bool held = must(transact(*db->connection, Access::write, [&](Tx& tx) { return fence.hold(tx); })) == Hold::held;
+    const bool held =
+        must(transact(*db->connection, Access::write, [&](Tx& tx) { return fence.hold(tx); })) == Hold::held;
     if (held) fence.committed();
     return held;
   };

@@ -42,7 +42,9 @@ TEST_P(Threads, TwoEnginesWithTwoPipelinesFollowAFolderExactly) {
     EXPECT_FALSE(first.stop().failed());
     first.start();
   }
-  EXPECT_TRUE(eventually([&] { return lines_of(second.query("SELECT total FROM sums").value_or(Table{})) == Lines{"4501500", "4501500"}; }));
+  EXPECT_TRUE(eventually([&] {
+    return lines_of(second.query("SELECT total FROM sums").value_or(Table{})) == Lines{"4501500", "4501500"};
+  }));
   EXPECT_EQ(second.stop().pipelines.at("a").state, State::stopped);
 }
 

@@ -29,7 +29,8 @@ Pipeline Simulation::choose_pipeline() {
                     .retry = {.attempts = 1000, .delay = 10ms, .max_delay = 1s},
                     .max_rejected = 1};
   if (reads_file_) pipeline.source = FileSource{.file = "*.jsonl"};
-  if (chance(3)) pipeline.sink = EachSink{"UPDATE total SET n = n + :amount; INSERT INTO applied VALUES (:id, :amount)"};
+  if (chance(3))
+    pipeline.sink = EachSink{"UPDATE total SET n = n + :amount; INSERT INTO applied VALUES (:id, :amount)"};
   if (chance(2)) pipeline.dedupe = {"id"};
   if (chance(2)) pipeline.where = "amount <> 0";
   if (chance(2)) {
@@ -61,7 +62,8 @@ void Simulation::add_event() {
     totals.sum += amount;
   }
   ++totals.read;
-  const std::string line = fmt::format("{{\"id\":{},\"amount\":{}{}\n", amount < 0 ? -totals.read : id, amount, broken ? "" : "}");
+  const std::string line =
+      fmt::format("{{\"id\":{},\"amount\":{}{}\n", amount < 0 ? -totals.read : id, amount, broken ? "" : "}");
   if (reads_file_) db_.folder.append("in.jsonl", line);
   source_->add(line);
   totals_[position + (reads_file_ ? std::ssize(line) : 1)] = totals;
@@ -80,8 +82,10 @@ bool Simulation::cuts(Node& node, const std::string& point) {
 void Simulation::restart(Node& node) {
   node.runner.reset();
   node.crashed = false;
-  node.connection = std::make_unique<FaultyConnection>(db_.store->connect(), [this, &node](const std::string& point) { return cuts(node, point); });
-  const World world{.clock = *db_.clock, .log = log_, .pipeline = "p", .run = std::to_string(random_()), .seed = random_()};
+  node.connection = std::make_unique<FaultyConnection>(
+      db_.store->connect(), [this, &node](const std::string& point) { return cuts(node, point); });
+  const World world{
+      .clock = *db_.clock, .log = log_, .pipeline = "p", .run = std::to_string(random_()), .seed = random_()};
   Plan plan = make_plan({.directory = db_.folder.path}, pipeline_, world);
   tamper(plan, *node.connection);
   node.runner = std::make_unique<Runner>(std::move(plan), world, *node.connection, RunMode{});
@@ -113,7 +117,9 @@ bool Simulation::step() {
   return std::exchange(committed_, false);
 }
 
-std::int64_t Simulation::checkpoint() { return std::stoll(db_.query("SELECT coalesce(max(next_offset), 0) FROM pawl_checkpoints")[0]); }
+std::int64_t Simulation::checkpoint() {
+  return std::stoll(db_.query("SELECT coalesce(max(next_offset), 0) FROM pawl_checkpoints")[0]);
+}
 
 bool Simulation::heal_and_drain() {
   faults = false;
@@ -121,7 +127,8 @@ bool Simulation::heal_and_drain() {
   int calm_steps = 0;
   for (int steps = 0; steps < 5000 && calm_steps < 20; ++steps) {
     step();
-    const bool drained = checkpoint() == totals_.rbegin()->first && db_.query("SELECT 1 FROM pawl_work WHERE state <> 'dead'").empty();
+    const bool drained =
+        checkpoint() == totals_.rbegin()->first && db_.query("SELECT 1 FROM pawl_work WHERE state <> 'dead'").empty();
     calm_steps = drained ? calm_steps + 1 : 0;
   }
   return calm_steps == 20;
@@ -131,7 +138,8 @@ std::string Simulation::discrepancy() {
   const auto due = totals_.find(checkpoint());
   if (due == totals_.end()) return "the checkpoint is inside a record";
   const Totals& totals = due->second;
-  const std::string expected = fmt::format("{0}|{0}|{1}|{1}|{2}|{2}|{3}", totals.applied, totals.sum, totals.dead, totals.read);
+  const std::string expected =
+      fmt::format("{0}|{0}|{1}|{1}|{2}|{2}|{3}", totals.applied, totals.sum, totals.dead, totals.read);
   const std::string found = db_.query(R"(
     SELECT count(*), count(DISTINCT id), coalesce(sum(amount), 0), (SELECT n FROM total), (SELECT count(*) FROM pawl_work),
            (SELECT count(DISTINCT record_offset) FROM pawl_work), (SELECT coalesce(max(next_seq), 0) FROM pawl_pipelines)

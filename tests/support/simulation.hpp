@@ -69,7 +69,7 @@ class Simulation {
   bool committed_ = false;
   std::uint64_t trace_ = 0;
 
-  std::vector<std::int64_t> amounts_;             // Of the good events, by id.
+  std::vector<std::int64_t> amounts_;               // Of the good events, by id.
   std::map<std::int64_t, Totals> totals_{{0, {}}};  // By checkpoint.
 };
 

@@ -9,6 +9,7 @@
 
 #include "core/text.hpp"
 #include "core/units.hpp"
+#include "store/postgres/copy_data.hpp"
 #include "store/postgres/wire.hpp"
 #include "store/sql_text.hpp"
 
@@ -107,13 +108,19 @@ class PostgresConnection final : public Connection {
     return copy(fmt::format("CREATE TEMP TABLE IF NOT EXISTS {0} ({1}) ON COMMIT DELETE ROWS; DELETE FROM pg_temp.{0}; "
                             "COPY pg_temp.{0} FROM STDIN",
                             relation.name, column_definitions(relation.columns, dialect())),
-                relation, batch, rows);
+                CopyData{relation, true}, batch, rows);
   }
 
   RowResult<> append(const std::string& table, const Relation& relation, const Batch& batch, Rows rows) override {
-    return copy(
-        fmt::format("COPY {} ({}) FROM STDIN", quote_table(table, dialect()), column_list(relation.columns, dialect())),
-        relation, batch, rows);
+    const std::string name = quote_table(table, dialect());
+    const std::string columns = column_list(relation.columns, dialect());
+    // This also locks the table, so its types stay as they are seen here.
+    const PgResult shape{PQexec(handle(), fmt::format("SELECT {} FROM {} WHERE false", columns, name).c_str())};
+    if (!succeeded(shape)) return Failure{error_of(shape)};
+    bool same_types = true;
+    for (int i = 0; const Column& column : relation.columns)
+      same_types &= PQftype(shape.get(), i++) == type_oid(column.type);
+    return copy(fmt::format("COPY {} ({}) FROM STDIN", name, columns), CopyData{relation, same_types}, batch, rows);
   }
 
  private:
@@ -250,21 +257,21 @@ class PostgresConnection final : public Connection {
     return outcome;
   }
 
-  RowResult<> copy(const std::string& sql, const Relation& relation, const Batch& batch, Rows rows) {
-    if (const PgResult begun{PQexec(handle(), sql.c_str())}; PQresultStatus(begun.get()) != PGRES_COPY_IN) {
-      return Failure{error_of(begun)};
-    }
+  RowResult<> copy(const std::string& sql, CopyData data, const Batch& batch, Rows rows) {
+    const PgResult begun{PQexec(handle(), (data.binary() ? sql + " (FORMAT binary)" : sql).c_str())};
+    if (PQresultStatus(begun.get()) != PGRES_COPY_IN) return Failure{error_of(begun)};
+    const auto send = [&] {
+      const std::string_view bytes = data.take();
+      PQputCopyData(handle(), bytes.data(), static_cast<int>(bytes.size()));
+    };
     RowResult<> outcome;
-    lines_.clear();
     for (std::size_t i = 0; i < rows.size() && outcome; ++i) {
       batch.prefetch(rows, i);
-      if (const Result<> line = append_copy_line(lines_, relation, batch, rows[i], scratch_); !line) {
-        outcome = blame(rows[i], line.error());
-      } else if (lines_.size() >= copy_chunk || i + 1 == rows.size()) {
-        PQputCopyData(handle(), lines_.data(), static_cast<int>(lines_.size()));
-        lines_.clear();
-      }
+      if (const Result<> added = data.add(batch, rows[i]); !added) outcome = blame(rows[i], added.error());
+      if (outcome && data.size() >= copy_chunk) send();
     }
+    data.finish();
+    if (outcome) send();
     PQputCopyEnd(handle(), outcome ? nullptr : "a value cannot be stored");
     if (const PgResult result{PQgetResult(handle())}; outcome && !succeeded(result))
       outcome = Failure{error_of(result)};
@@ -279,8 +286,7 @@ class PostgresConnection final : public Connection {
   Owned<PGconn, PQfinish> connection_;
   std::optional<std::string> prepared_;
   PgParameters parameters_;
-  std::string lines_;
-  std::string scratch_;
+
   bool read_only_ = false;
   bool saw_read_only_ = false;
 

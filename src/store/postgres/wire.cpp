@@ -71,12 +71,12 @@ bool escapes_nul(std::string_view json) {
   return false;
 }
 
+}  // namespace
+
 Result<> check_storable(const Column& column, std::string_view text) {
   if (!text.contains('\0') && (column.type != Type::json || !escapes_nul(text))) return {};
   return reject(fmt::format("field \"{}\": PostgreSQL cannot store the character NUL", column.name));
 }
-
-}  // namespace
 
 bool succeeded(const PgResult& result) {
   const ExecStatusType status = PQresultStatus(result.get());
@@ -156,30 +156,6 @@ Result<> PgParameters::assign(const Columns& columns, const Relation& relation, 
     PAWL_TRY(check_storable(column, text));
     pointers_.push_back(cell.is_null() ? nullptr : text.c_str());
   }
-  return {};
-}
-
-Result<> append_copy_line(std::string& out, const Relation& relation, const Batch& batch, Row row,
-                          std::string& scratch) {
-  const auto special = [](char c) { return static_cast<unsigned char>(c) < ' ' || c == '\\'; };
-  for (const Column& column : relation.columns) {
-    const Cell cell = relation.at(batch, row, column, scratch);
-    if (cell.is_null()) {
-      out += "\\N";
-    } else if (column.binary) {
-      out.append("\\\\x").append(hex(cell.text()));
-    } else if (!holds_text(column.type) || std::ranges::none_of(cell.text(), special)) {
-      append_text(out, cell, column.type);
-    } else {
-      PAWL_TRY(check_storable(column, cell.text()));
-      for (const char c : cell.text()) {
-        if (c == '\\' || c == '\t' || c == '\n' || c == '\r') out += '\\';
-        out += c == '\t' ? 't' : c == '\n' ? 'n' : c == '\r' ? 'r' : c;
-      }
-    }
-    out += '\t';
-  }
-  out.back() = '\n';
   return {};
 }
 

@@ -37,9 +37,7 @@ class PgParameters {
   std::string scratch_;
 };
 
-// Appends a record as a line of COPY's text format. Unlike the binary format it suits a column of any type that the
-// value fits, and so also a table that the user made or alters.
-[[nodiscard]] Result<> append_copy_line(std::string& out, const Relation& relation, const Batch& batch, Row row,
-                                        std::string& scratch);
+// Refuses the character NUL.
+[[nodiscard]] Result<> check_storable(const Column& column, std::string_view text);
 
 }  // namespace pawl::detail
