@@ -26,6 +26,7 @@ SUM = {
     "ON CONFLICT (city) DO UPDATE SET total = revenue.total + excluded.total",
 }
 APPEND = {"table": "orders"}
+LARGE_BATCHES = {"size": 50_000, "bytes": "20MiB", "queue": "60MiB"}
 
 
 @dataclass
@@ -75,10 +76,8 @@ def psql(*commands: str) -> str:
     )
 
 
-def start_pawl(
-    orders: Orders, sink: dict[str, str], postgres: bool = False, dedupe: bool = False
-) -> subprocess.Popen[bytes]:
-    pipeline = {"source": {"file": orders.events.name}, "fields": FIELDS, "sink": sink, "dedupe": ["event_id"] * dedupe}
+def start_pawl(orders: Orders, sink: dict[str, str], postgres: bool = False, **more: Any) -> subprocess.Popen[bytes]:
+    pipeline = {"source": {"file": orders.events.name}, "fields": FIELDS, "sink": sink, **more}
     store = os.environ["PAWL_TEST_POSTGRES"] if postgres else orders.database.name
     settings = orders.folder / "pawl.yaml"
     settings.write_text(json.dumps({"store": store, "log": {"level": "warning"}, "pipelines": {"bench": pipeline}}))
@@ -87,11 +86,11 @@ def start_pawl(
     return subprocess.Popen([*timed, BUILD / "pawl", "run", "--drain", "-c", settings], stdout=subprocess.DEVNULL)
 
 
-def pawl(orders: Orders, sink: dict[str, str], postgres: bool = False, dedupe: bool = False) -> Measure:
+def pawl(orders: Orders, sink: dict[str, str], postgres: bool = False, **more: Any) -> Measure:
     """The whole process: start, migration, reading, validation, synced commits, exit."""
     orders.clear(postgres)
     begun = time.perf_counter()
-    if start_pawl(orders, sink, postgres, dedupe).wait() != 0:
+    if start_pawl(orders, sink, postgres, **more).wait() != 0:
         raise SystemExit("pawl failed")
     seconds = time.perf_counter() - begun
     if sink is SUM:

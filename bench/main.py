@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
-from contenders import APPEND, BUILD, SUM, Measure, Orders, copies, copy, duck, insert_loop, pawl
+from contenders import APPEND, BUILD, LARGE_BATCHES, SUM, Measure, Orders, copies, copy, duck, insert_loop, pawl
 from neighbour import waits_during_backfill
 
 Contender = Callable[[Orders], Measure]
@@ -17,16 +17,17 @@ RACES: dict[str, tuple[str, Contender, str, Contender]] = {
     "append": ("Append, SQLite", lambda o: pawl(o, APPEND), "prepared INSERT loop", insert_loop),
     "copy": ("Append, PostgreSQL", lambda o: pawl(o, APPEND, postgres=True), "COPY", copy),
     "copies": ("Append, PostgreSQL", lambda o: pawl(o, APPEND, postgres=True), "a COPY for each 10,000", copies),
+    "large": ("The same, 50,000 a batch", lambda o: pawl(o, APPEND, postgres=True, batch=LARGE_BATCHES), "COPY", copy),
     "postgres": ("Sum by city, PostgreSQL", lambda o: pawl(o, SUM, postgres=True), "DuckDB, one thread", duck),
     "dedupe": (
         "Sum with `dedupe`, SQLite",
-        lambda o: pawl(o, SUM, dedupe=True),
+        lambda o: pawl(o, SUM, dedupe="event_id"),
         "the same without",
         lambda o: pawl(o, SUM),
     ),
     "dedupe-postgres": (
         "Sum with `dedupe`, PostgreSQL",
-        lambda o: pawl(o, SUM, postgres=True, dedupe=True),
+        lambda o: pawl(o, SUM, postgres=True, dedupe="event_id"),
         "the same without",
         lambda o: pawl(o, SUM, postgres=True),
     ),
@@ -62,7 +63,7 @@ def scale(orders: Orders) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("--events", type=int, default=2_000_000, help="`scale` takes ten times as many")
-    parser.add_argument("--rounds", type=int, default=7, help="`dedupe` takes at most 3")
+    parser.add_argument("--rounds", type=int, default=7, help="`dedupe` is slow, and takes one")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="bench-", dir=BUILD) as folder:
@@ -70,7 +71,7 @@ def main() -> None:
         print("| Work | Pawl | Peer | Its rate | Ratio (range) | Pawl's peak memory |\n|---|--:|---|--:|--:|--:|")
         for name in options.only:
             if name in RACES:
-                race(name, orders, min(options.rounds, 3) if name.startswith("dedupe") else options.rounds)
+                race(name, orders, 1 if name.startswith("dedupe") else options.rounds)
         if "scale" in options.only:
             scale(Orders(Path(folder), 10 * options.events, with_rows=False))
 

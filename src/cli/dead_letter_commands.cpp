@@ -103,9 +103,10 @@ Result<Exit> dlq_replay_command(const Invocation& invocation) {
     return Exit::fine;
   }
   fmt::print("Queued {} for the running or the next `pawl run`.\n", counted(queued, "dead letter"));
-  if (not_replayable > 0)
+  if (not_replayable > 0) {
     fmt::print("{} too large to keep cannot be replayed; the bytes are still in the file.\n",
                counted(not_replayable, "record"));
+  }
   return Exit::fine;
 }
 

@@ -29,7 +29,7 @@ Setting::Reader scalar(Target& target, std::string expected, Parse parse) {
     const auto parsed = parse(node);
     if (!parsed)
       return node.wrong(fmt::format("`{}` must be {}, not \"{}\"", node.key, expected, printable(node.text, 60)));
-    target = *parsed;
+    target = *parsed;  // NOLINT(bugprone-optional-value-conversion): only some targets are optional.
     return {};
   };
 }

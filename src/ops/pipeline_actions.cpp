@@ -29,7 +29,7 @@ template <class Change>
 Result<Deed> act(Desk& desk, const std::string& verb, const std::string& name, const Change& change) {
   return desk.transact(Access::write, [&](Tx& tx) -> Result<Deed> {
     const PipelineRow row = PAWL_TRY(take_hold(desk, tx, name));
-    const Deed deed{.action = "pipeline " + verb, .target = name, .detail = PAWL_TRY(change(tx, row))};
+    Deed deed{.action = "pipeline " + verb, .target = name, .detail = PAWL_TRY(change(tx, row))};
     PAWL_TRY(audit(tx, desk.actor(), deed));
     return deed;
   });
@@ -154,9 +154,9 @@ Result<Deed> wipe_pipelines(Desk& desk, const std::vector<std::string>& names, W
     }
     const std::string touched =
         tables.empty() ? "" : fmt::format("{} {}, and ", wipe == Wipe::reset ? "emptied" : "dropped", join(tables));
-    const Deed deed{.action = wipe == Wipe::reset ? "pipeline reset" : "pipeline drop",
-                    .target = join(names),
-                    .detail = touched + "forgot its checkpoints, ids and dead letters"};
+    Deed deed{.action = wipe == Wipe::reset ? "pipeline reset" : "pipeline drop",
+              .target = join(names),
+              .detail = touched + "forgot its checkpoints, ids and dead letters"};
     PAWL_TRY(audit(tx, desk.actor(), deed));
     return deed;
   });

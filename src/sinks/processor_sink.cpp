@@ -87,9 +87,8 @@ class ProcessorSink final : public Sink {
     PAWL_TRY(record.verdict(call_user_code([&] { return processor_(record); })));
     for (const auto& [field, value] : record.changes()) {
       const std::string_view text = batch.arena.copy(value.text());
-      if (!is_utf8(text))
-        return reject(
-            fmt::format("field \"{}\": the processor set bytes that are not UTF-8", relation_.columns[field].name));
+      const std::string& name = relation_.columns[field].name;
+      if (!is_utf8(text)) return reject(fmt::format("field \"{}\": the processor set bytes that are not UTF-8", name));
       const Token token{.kind = value.is_null() ? Token::Kind::null : Token::Kind::cell, .text = text};
       batch.cells_of(row)[field] = PAWL_TRY(readers_[field].read(token, batch.arena));
     }

@@ -112,7 +112,7 @@ Relation narrow(Relation relation, std::string name, std::string_view sql, bool 
   const Column first = relation.columns.front();
   relation.name = std::move(name);
   std::erase_if(relation.columns, [&](const Column& column) {
-    return !(keep_fields && column.origin == Origin::field) && !mentions(sql, column.name);
+    return (!keep_fields || column.origin != Origin::field) && !mentions(sql, column.name);
   });
   if (relation.columns.empty()) relation.columns.push_back(first);
   return relation;

@@ -67,8 +67,8 @@ TEST_P(Library, ASinkThatFailsBeforeOrAfterItsWriteAppliesEachRecordOnce) {
 TEST_P(Library, AFailureThatTheSinkDropsStillFailsTheRecord) {
   Pipeline pipeline = into_table(numbers({1, -1, 2}));
   pipeline.sink = make_sink([](Transaction& tx, const Record& record) {
-    tx.execute("INSERT INTO t VALUES (100)");
-    tx.execute("INSERT INTO t VALUES ($1)", {record["n"]});
+    static_cast<void>(tx.execute("INSERT INTO t VALUES (100)"));
+    static_cast<void>(tx.execute("INSERT INTO t VALUES ($1)", {record["n"]}));
     return Result<>{};
   });
   EXPECT_EQ(engine(pipeline).drain().pipelines.at("p").counts.dead, 1);

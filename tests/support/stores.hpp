@@ -67,9 +67,9 @@ class EveryStore : public ::testing::TestWithParam<Dialect> {
   std::unique_ptr<TestStore> db;
 };
 
-#define ON_EVERY_STORE(Suite)                                                              \
-  class Suite : public EveryStore {};                                                      \
-  INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::Values(Dialect::sqlite, Dialect::postgres), \
+#define ON_EVERY_STORE(Suite)                                                                \
+  class Suite : public EveryStore {}; /* NOLINT(bugprone-macro-parentheses): a class name */ \
+  INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::Values(Dialect::sqlite, Dialect::postgres),   \
                            [](const auto& test) { return test.param == Dialect::sqlite ? "sqlite" : "postgres"; })
 
 }  // namespace pawl::test
