@@ -1,7 +1,10 @@
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
+#include <new>
 
 #include "cli/commands.hpp"
 #include "core/text.hpp"
@@ -26,7 +29,17 @@ Exit complain(const Error& error) {
   return error.outcome == Outcome::fatal ? Exit::misused : Exit::failed;
 }
 
+void behave_under_a_memory_limit() {
+  mallopt(M_ARENA_MAX, 1);  // Each further arena would take 64 MiB of a limit on address space.
+  std::set_new_handler([] {
+    std::fputs("pawl: out of memory; what was committed is safe. Lower `batch.queue` or `limits.record_size`\n",
+               stderr);
+    std::_Exit(std::to_underlying(Exit::failed));
+  });
+}
+
 Exit carry_out(int count, const char* const* arguments) {
+  behave_under_a_memory_limit();
   const std::variant<Invocation, Exit> parsed = parse_arguments(count, arguments);
   const auto* invocation = std::get_if<Invocation>(&parsed);
   if (invocation == nullptr) return std::get<Exit>(parsed);

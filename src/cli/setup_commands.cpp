@@ -39,8 +39,8 @@ Result<Exit> init_command(const Invocation& invocation) {
   }
   fmt::print("Wrote {}: {} from {}, for the table {}.\n", invocation.settings_file,
              counted(std::ssize(sample.fields), "field"), counted(sample.records, "record"), name);
-  for (const auto& [field, remark, doubtful] : sample.fields) {
-    if (doubtful) fmt::print("  {} is kept as text: {}\n", field.name, remark);
+  for (const GuessedField& guessed : sample.fields) {
+    if (guessed.doubtful) fmt::print("  {} is kept as text: {}\n", guessed.field.name, guessed.remark);
   }
   fmt::print("Next: pawl run --drain{}\n", option);
   return Exit::fine;

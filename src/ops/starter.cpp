@@ -7,6 +7,7 @@
 #include "config/node.hpp"
 #include "core/text.hpp"
 #include "io/transcoder.hpp"
+#include "store/store.hpp"
 
 namespace pawl::detail {
 namespace {
@@ -69,6 +70,12 @@ Result<Starter> write_starter(const StarterRequest& request) {
   } else {
     starter.sample = PAWL_TRY(study_sample(
         {.source = {.file = request.sample}, .read = {.decoding = {.encoding = request.encoding}}, .directory = "."}));
+    // SQLite would sort and compare a decimal as text, and still sum it as a float.
+    for (GuessedField& guessed : starter.sample.fields) {
+      if (guessed.like_money && is_postgres(request.store)) guessed.field.type = Type::decimal;
+      if (guessed.like_money && !is_postgres(request.store))
+        guessed.remark = "to sum it exactly: {type: int, scale: 2}";
+    }
     if (pattern.is_relative()) {
       const fs::path folder = absolute(pattern).parent_path();
       pattern =

@@ -102,10 +102,7 @@ GuessedField TypeGuess::result() const {
               .doubtful = true};
     }
   }
-  if (best.type == Type::real && like_money_) best.type = Type::decimal;
-  return {
-      .field = best,
-      .remark = best.type == Type::decimal && like_money_ ? "to sum it exactly in SQLite: {type: int, scale: 2}" : ""};
+  return {.field = best, .like_money = best.type == Type::real && like_money_};
 }
 
 }  // namespace pawl::detail

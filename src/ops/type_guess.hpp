@@ -10,8 +10,9 @@ namespace pawl::detail {
 
 struct GuessedField {
   Field field{};
-  std::string remark{};   // What its reader should know.
-  bool doubtful = false;  // It is text only for the reason that the remark gives.
+  std::string remark{};     // What its reader should know.
+  bool doubtful = false;    // It is text only for the reason that the remark gives.
+  bool like_money = false;  // A float with at most two decimals.
 };
 
 // Finds the most telling type that holds every value of a column, and changes none.

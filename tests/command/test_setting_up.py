@@ -86,7 +86,7 @@ def test_init_picks_types_that_load_the_whole_sample_unchanged(lite):
     (written,) = lite.json("init", "my data/2026 Sales.csv")
     assert written["fields"] == {
         "zip": "text",
-        "unit_price_€": "decimal",
+        "unit_price_€": "float",
         "late": "text",
         "when": "timestamp",
         "us": "date",
