@@ -33,7 +33,9 @@ def check(entry: dict[str, str], version: bytes) -> bool:
     receipt = PASSED / digest.hexdigest()
     if receipt.exists():
         return True
-    result = subprocess.run([TIDY, "-p", "build", "--quiet", path], capture_output=True, text=True, check=False)
+    # The compiler's own warnings are GCC's to judge.
+    command = [TIDY, "-p", "build", "--quiet", "--extra-arg=-Wno-error", str(path)]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
         return False

@@ -15,8 +15,7 @@ Result<Exit> init_command(const Invocation& invocation) {
                                                       .store = invocation.store,
                                                       .encoding = invocation.encoding,
                                                       .overwrite = invocation.force}));
-  for (const std::string& column : sample.left_out)
-    fmt::print(stderr, "warning: {}, so it is left out; name it in the file\n", column);
+  for (const std::string& what : sample.left_out) fmt::print(stderr, "warning: {}\n", what);
   if (sample.unreadable > 0) {
     fmt::print(stderr, "warning: {} cannot be read and will be set aside. The first: {}\n",
                counted(sample.unreadable, "record"), printable(sample.first_problem));

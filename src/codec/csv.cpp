@@ -45,6 +45,19 @@ std::optional<std::size_t> RowScan::feed(std::string_view bytes) {
   return std::nullopt;
 }
 
+bool rows_follow(std::string_view bytes, char separator, std::size_t columns, int needed) {
+  int rows = 0;
+  int others = 0;
+  for (bool first = true; columns > 1 && !bytes.empty() && rows < needed && 10 * others <= needed; first = false) {
+    const std::string_view line = bytes.substr(0, bytes.find_first_of("\r\n"));
+    bytes.remove_prefix(std::min(bytes.size(), line.size() + 1));
+    const auto cells = static_cast<std::size_t>(std::ranges::count(line, separator)) + 1;
+    if (first && cells < columns) return false;
+    if (!first && !line.empty()) ++(cells == columns ? rows : others);
+  }
+  return rows == needed;
+}
+
 struct CellSplitter::Parser {
   csv_parser state{};
   std::size_t columns_max = 0;

@@ -47,6 +47,10 @@ class RowScan {
   std::size_t cells_ = 1;
 };
 
+// Whether the first line of `bytes` is followed by `needed` lines that could be rows of so many columns, with at most
+// one in ten that could not.
+[[nodiscard]] bool rows_follow(std::string_view bytes, char separator, std::size_t columns, int needed);
+
 // Cuts one row into cells.
 class CellSplitter {
  public:

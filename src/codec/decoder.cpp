@@ -17,6 +17,8 @@ namespace {
 
 using Kind = Token::Kind;
 
+constexpr int rows_in_one_cell = 5;
+
 std::vector<JsonReader::Wanted> json_paths(const std::vector<Field>& fields) {
   std::vector<JsonReader::Wanted> wanted;
   for (std::size_t slot = 0; slot < fields.size(); ++slot) {
@@ -29,6 +31,7 @@ std::vector<JsonReader::Wanted> json_paths(const std::vector<Field>& fields) {
 struct CsvPlan {
   std::string header{};
   CsvDialect dialect{};
+  std::vector<std::string> names{};
   std::vector<std::uint64_t> name_hashes{};
   std::vector<std::optional<std::size_t>> column_of_field{};
   // A writer that quotes even the header quotes everything, so its "" is an empty cell, and not the empty text.
@@ -79,9 +82,9 @@ class RecordDecoder final : public Decoder {
       if (key_ != nullptr && !entry.key.is_null())
         tokens_[key_->field] = {.kind = Kind::cell, .text = entry.key.text()};
     } else {
-      const std::string_view text =
-          transcoder_ ? batch.arena.copy(PAWL_TRY(transcoder_->convert_all(entry.raw))) : entry.raw;
-      if (transcoder_) entry.text = text;
+      std::string_view text = transcoder_ ? batch.arena.copy(PAWL_TRY(transcoder_->convert_all(entry.raw))) : entry.raw;
+      if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());  // Files joined end to end.
+      if (text.data() != entry.raw.data()) entry.text = text;
       const std::string& header = batch.shard_of(row).header;
       entry.content =
           PAWL_TRY(header.empty() ? json_.read(text, tokens_, batch.arena) : read_row(header, text, batch.arena));
@@ -127,6 +130,7 @@ class RecordDecoder final : public Decoder {
     for (const std::string& name : names) plan.name_hashes.push_back(hash64(lower(name)));
     for (const Field& field : options_.fields) plan.column_of_field.push_back(PAWL_TRY(find_column(field, names)));
     plan.quotes_everything = std::cmp_greater_equal(std::ranges::count(header, '"'), 2 * names.size());
+    plan.names = names;
     plan_ = std::move(plan);
     return {};
   }
@@ -135,14 +139,22 @@ class RecordDecoder final : public Decoder {
     if (const Result<> planned = plan_for(header); !planned) return reject(planned.error().message);
     if (!is_utf8(text)) return not_utf8();
     const std::size_t columns = plan_.name_hashes.size();
-    // Files that were joined end to end repeat their header.
-    if (columns > 1 && text.substr(text.starts_with(byte_order_mark) ? 3 : 0) == std::string_view{header}.substr(1)) {
-      return ignore();
-    }
+
     const CellSplitter::Cells cells = PAWL_TRY(splitter_.split(text, plan_.dialect));
     const auto holds_text = [](const auto& cell) { return !trim(cell.value_or("")).empty(); };
     if (cells.size() < columns || std::ranges::any_of(cells.subspan(columns), holds_text)) {
       return reject(fmt::format("the row has {} but the header has {}", counted(std::ssize(cells), "column"), columns));
+    }
+    // Files that were joined end to end repeat their header.
+    const auto is_name = [](const auto& cell, const std::string& name) {
+      return same_letters(trim(cell.value_or("")), name);
+    };
+    if (columns > 1 && std::ranges::equal(cells.first(columns), plan_.names, is_name)) return ignore();
+    if (options_.decoding.format == Format::automatic && text.contains('\n') &&
+        rows_follow(text, plan_.dialect.separator, columns, rows_in_one_cell)) {
+      return reject(
+          "a quoted cell holds lines that look like rows, so two stray quotes may have joined them; "
+          "remove those, or set `format: csv` to take the cell as it is");
     }
     for (std::size_t field = 0; field < tokens_.size(); ++field) {
       const std::optional<std::size_t> column = plan_.column_of_field[field];

@@ -22,7 +22,7 @@ Cut cut_line(std::string_view bytes, Ending ending) {
 
 // The row that the line end at `end` closes.
 Cut row_until(std::string_view bytes, std::size_t end, Ending ending, bool blank) {
-  if (bytes[end] == '\r' && end + 1 == bytes.size() && ending == Ending::more) return {};
+  if (bytes[end] == '\r' && end + 1 == bytes.size() && ending < Ending::drain) return {};
   return {.consumed = end + (bytes.substr(end).starts_with("\r\n") ? 2 : 1),
           .record = blank ? std::nullopt : std::optional{bytes.substr(0, end)}};
 }
@@ -104,18 +104,10 @@ Cut Framer::cut_row(std::string_view bytes, Ending ending) const {
 }
 
 // A quote that is open at the end of the input belongs to a cell that is still being written, unless the lines
-// after it are rows in their own right.
+// after it are rows in their own right. A file that is followed can afford to wait for more proof.
 bool Framer::quote_is_stray(std::string_view bytes, Ending ending) const {
-  constexpr int rows_needed = 3;
   if (ending == Ending::closed) return true;
-  if (ending == Ending::more || columns_ < 2) return false;
-  for (int line = 0; line <= rows_needed;) {
-    const std::string_view text = bytes.substr(0, bytes.find_first_of("\r\n"));
-    const auto cells = static_cast<std::size_t>(std::ranges::count(text, dialect_.separator)) + 1;
-    if (bytes.empty() || (!text.empty() && (line++ == 0 ? cells < columns_ : cells != columns_))) return false;
-    bytes.remove_prefix(std::min(bytes.size(), text.size() + 1));
-  }
-  return true;
+  return ending != Ending::more && rows_follow(bytes, dialect_.separator, columns_, ending == Ending::drain ? 3 : 50);
 }
 
 std::optional<std::string> Framer::unfinished(std::string_view rest) const {
@@ -124,6 +116,7 @@ std::optional<std::string> Framer::unfinished(std::string_view rest) const {
     if (text == "]") return std::nullopt;
     return text.empty() ? "the JSON array is not closed" : "an element of the JSON array is not closed";
   }
+  if (layout_.framing == Framing::values && !text.empty()) return "a brace or a bracket is opened and never closed";
   if (layout_.framing != Framing::csv) {
     return text.empty() ? std::nullopt : std::optional{"the last record has no line end and is not complete JSON"};
   }

@@ -44,6 +44,7 @@ struct Candidate {
   std::vector<std::string> names;
   std::size_t end = 0;
   std::size_t cells = 0;
+  bool after_gap = false;
 };
 
 class HeaderSearch {
@@ -64,15 +65,20 @@ class HeaderSearch {
 
   [[nodiscard]] Result<const Candidate*> find() const {
     if (fields_.empty()) return guess();
+    const Candidate* best = nullptr;
+    std::size_t fewest_absent = fields_.size();
     for (const Candidate& row : rows_) {
       const std::vector<const Field*> absent = absent_from(row);
-      if (absent.size() < fields_.size() &&
+      if (absent.size() < fewest_absent &&
           std::ranges::all_of(absent, [](const Field* f) { return f->required == false; })) {
-        for (const Field* field : fields_) PAWL_TRY(find_column(*field, row.names));
-        return &row;
+        best = &row;
+        fewest_absent = absent.size();
       }
+      if (fewest_absent == 0) break;
     }
-    return nullptr;
+    if (best == nullptr) return nullptr;
+    for (const Field* field : fields_) PAWL_TRY(find_column(*field, best->names));
+    return best;
   }
 
   [[nodiscard]] Failure explain() const {
@@ -99,14 +105,16 @@ class HeaderSearch {
  private:
   void collect(std::string_view head, char separator, Ending ending) {
     std::size_t at = 0;
+    bool gap = false;
     for (std::size_t count = 0; count < header_rows_max; ++count) {
       const std::string_view rest = head.substr(at);
       const std::string line = separator + std::string{rest.substr(0, rest.find_first_of("\r\n"))};
       const Cut cut = *Framer{{.framing = Framing::csv, .header = line}, 0}.cut(rest, ending);
       if (cut.consumed == 0) return;
       at += cut.consumed;
+      const bool after_gap = std::exchange(gap, !cut.record);
       if (!cut.record) continue;
-      Candidate row{.header = separator + std::string{*cut.record}, .names = {}, .end = at};
+      Candidate row{.header = separator + std::string{*cut.record}, .names = {}, .end = at, .after_gap = after_gap};
       Result<std::vector<std::string>> names = header_names(row.header, options_);
       if (names) {
         row.names = *std::move(names);
@@ -148,16 +156,15 @@ class HeaderSearch {
     });
     if (typical == rows_.end()) return nullptr;
     const std::ptrdiff_t most = fullest[shape(*typical)];
-    const auto may_be_header = [&](const Candidate& row) {
-      return row.header.front() == typical->header.front() && 2 * filled(row) > most && row.cells + 1 >= typical->cells;
-    };
-    const auto is_number = [](const std::string& cell) { return !cell.empty() && is_digit(cell.front()); };
     const Candidate* header = nullptr;
     for (const Candidate& row : rows_) {
-      if (!may_be_header(row)) continue;
-      // A title may fill several cells too, but stops short of the header below it.
-      if (header != nullptr && (std::ssize(header->names) >= most || std::ranges::any_of(row.names, is_number))) break;
-      if (header == nullptr || row.names.size() > header->names.size()) header = &row;
+      // Data frames are saved with no name over their first column.
+      const bool indexed = row.names.size() == typical->cells && row.names.front().empty();
+      const bool named = 2 * (filled(row) + (indexed ? 1 : 0)) > most;
+      if (row.header.front() != typical->header.front() || !named || row.cells + 1 < typical->cells) continue;
+      // A title may fill several cells too, but stands apart from the wider header below it.
+      if (header != nullptr && (!row.after_gap || row.names.size() <= header->names.size())) break;
+      header = &row;
     }
     return header;
   }

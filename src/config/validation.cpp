@@ -195,6 +195,14 @@ std::optional<Mistake> find_mistake(const Settings& settings) {
     checker.prefix = {"pipelines", pipeline.name};
     checker.subject = fmt::format("pipeline \"{}\": ", printable(pipeline.name));
     PipelineChecker{checker, pipeline}.check();
+    for (const Field& field : pipeline.fields) {
+      const bool reserved =
+          std::set<std::string>{"cmax", "cmin", "ctid", "tableoid", "xmax", "xmin"}.contains(lower(field.name));
+      checker.require(
+          !reserved || !is_postgres(settings.store), {"fields", field.name},
+          fmt::format("PostgreSQL keeps the column name \"{}\" for itself; choose another, and put this one in `from`",
+                      field.name));
+    }
     checker.require(names.insert(pipeline.name).second, {}, "another pipeline has this name");
     const auto* file = std::get_if<FileSource>(&pipeline.source);
     if (file != nullptr && file->file == "-")

@@ -66,6 +66,7 @@ struct Verdict {
   bool twin = false;
   bool processed = false;  // It has reached `write`, so a retry starts there.
   bool skipped = false;    // An operator has set it aside.
+  bool overtaken = false;  // It is being replayed, and a later record has written its key.
   int failures = 0;
 };
 

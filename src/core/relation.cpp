@@ -92,6 +92,10 @@ void identify(const Batch& batch, Row row, const Columns& fields, std::string& o
   for (const Column& column : fields) {
     const Cell cell = batch.cell(row, column.field);
     if (!cell.is_null()) append_text(out, cell, column.type);
+    if (column.type == Type::decimal && cell.text().contains('.')) {  // 1.0 is 1.00.
+      out.erase(out.find_last_not_of('0') + 1);
+      if (out.ends_with('.')) out.pop_back();
+    }
     out += cell.is_null() ? '\xFE' : '\xFF';  // Neither occurs in UTF-8.
   }
 }

@@ -75,7 +75,7 @@ Plan make_plan(const Settings& settings, const Pipeline& pipeline, const World& 
     sink = with_processor(pipeline.processor, std::move(sink), relation, pipeline.fields, world.clock);
   return {.policy = {.relation = relation,
                      .where = pipeline.where,
-                     .overwrite_key = table != nullptr && table->newer.empty() ? relation.pick(table->key) : Columns{},
+                     .overwrite_key = table != nullptr ? relation.pick(table->key) : Columns{},
                      .batch = pipeline.batch,
                      .retry = pipeline.retry,
                      .on_failure = pipeline.on_failure,

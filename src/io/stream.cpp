@@ -64,6 +64,7 @@ class Gzip final : public Filter {
 
  private:
   Result<std::size_t> convert(std::string_view& in, std::span<char> out) override {
+    if (!midway_) in.remove_prefix(std::min(in.size(), in.find_first_not_of('\0')));  // Padding after a member.
     if (in.empty() && !midway_) return 0;
     state_.next_in = reinterpret_cast<const Bytef*>(in.data());
     state_.avail_in = static_cast<uInt>(in.size());

@@ -60,6 +60,11 @@ std::vector<std::string> warnings_about(const Settings& settings, const Pipeline
   if (std::holds_alternative<SqlSink>(pipeline.sink) && !mentions(sql, "batch")) {
     warnings.emplace_back("the SQL never reads `batch`, so its result depends on how records are cut into batches");
   }
+  if (sql.contains("on commit")) {
+    warnings.emplace_back(
+        "the SQL may run several times in one transaction, so ON COMMIT does not empty a table between them; DELETE "
+        "from it first");
+  }
   for (const Field& field : pipeline.fields) {
     if (field.type != Type::decimal || is_postgres(settings.store) || !computes_with(sql, lower(field.name))) continue;
     warnings.push_back(

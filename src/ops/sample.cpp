@@ -49,6 +49,7 @@ class Study {
     Batch batch;
     for (Reading reading = Reading::more; reading == Reading::more; batch.clear()) {
       reading = PAWL_TRY(reader.read(batch, {.records = 10'000, .bytes = std::size_t{4} << 20U}, Ending::drain));
+      if (header_.empty() && batch.size() > 0) note_title(segments_of(batch).front());
       PAWL_TRY(take_header(reader.mark()));
       for (Row row = 0; row < batch.size(); ++row) PAWL_TRY(see(batch, row));
     }
@@ -92,6 +93,14 @@ class Study {
     if (++sample_.unreadable == 1) sample_.first_problem = problem;
   }
 
+  void note_title(const Segment& first) {
+    const Layout& layout = first.after.layout;
+    const std::int64_t above = first.lines_before - 1 - count_lines(layout.header, layout.framing);
+    if (layout.framing != Framing::csv || above <= 0) return;
+    sample_.left_out.push_back(fmt::format("line {} of {} is taken as the header, and what is above it as a title",
+                                           above + 1, printable(first.after.path)));
+  }
+
   Result<> take_header(const FileMark& mark) {
     if (mark.layout.header == header_) return {};
     header_ = mark.layout.header;
@@ -99,7 +108,8 @@ class Study {
     const std::vector<std::string> names = PAWL_TRY(header_names(header_, options_));
     for (const std::string& name : names) {
       if (name.empty()) {
-        sample_.left_out.push_back(fmt::format("column {} of {} has no name", slots_.size() + 1, printable(mark.path)));
+        sample_.left_out.push_back(fmt::format("column {} of {} has no name, so it is left out; name it in the file",
+                                               slots_.size() + 1, printable(mark.path)));
         slots_.emplace_back();
         continue;
       }

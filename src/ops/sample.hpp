@@ -14,7 +14,7 @@ struct Sample {
   std::int64_t records = 0;
   std::int64_t unreadable = 0;
   std::string first_problem{};
-  std::vector<std::string> left_out{};  // Columns that no field can name.
+  std::vector<std::string> left_out{};  // Columns that no field can name, and lines above the header.
 };
 
 // Reads the files to their ends, and finds fields that load them whole.

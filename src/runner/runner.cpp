@@ -82,6 +82,7 @@ Progress<Instant> Runner::prepare(Instant now) {
   standing_.suspect(now);
   if (phase_ == Phase::set_up) {
     if (mode_.order != nullptr && mode_.order->done < mode_.turn) return now + turn_wait;
+    connection_.close();  // Each `setup` gets a fresh session, as at a real start.
     PAWL_TRY(migrate(connection_));
     PAWL_TRY(transact(connection_, Access::write, [this](Tx& tx) { return set_up(tx); }));
     pass_turn();

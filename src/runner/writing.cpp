@@ -36,19 +36,12 @@ bool Writing::stops_at(const Batch& batch, Row row) const {
   return policy_.on_failure == OnFailure::stop && !batch.replay && !batch.verdicts[row].skipped;
 }
 
-// Returns the stale rows.
-RowResult<RowList> Writing::write(Tx& tx, const Batch& batch, Rows rows) {
-  if (!batch.replay || !history_.enabled()) return sink_.write(tx, batch, rows);
-  const RowList current = without(rows, PAWL_TRY(history_.superseded(tx, batch, rows)));
-  return without(rows, without(current, PAWL_TRY(sink_.write(tx, batch, current))));
-}
-
 // A failure that names no row is halved until it stands alone, which is how the cases below that depend on the rows
 // before them get the verdict that they would get one by one.
 RowResult<Exceptions> Writing::attempt(Tx& tx, const Batch& batch, Rows rows) {
   Exceptions exceptions;
   if (!inbox_.enabled() || rows.empty()) {
-    add_all(exceptions, PAWL_TRY(write(tx, batch, rows)), {.outcome = Outcome::ignored});
+    add_all(exceptions, PAWL_TRY(sink_.write(tx, batch, rows)), {.outcome = Outcome::ignored});
     return exceptions;
   }
   const Repeats repeats = PAWL_TRY(inbox_.look_up(tx, batch, rows, Inbox::Scope::store_and_rows));
@@ -58,7 +51,7 @@ RowResult<Exceptions> Writing::attempt(Tx& tx, const Batch& batch, Rows rows) {
   if (std::ranges::any_of(fresh, [&](Row row) { return batch.verdicts[row].twin; }))
     return retry("it is yet to be processed");
 
-  const RowList stale = fresh.empty() ? RowList{} : PAWL_TRY(write(tx, batch, fresh));
+  const RowList stale = fresh.empty() ? RowList{} : PAWL_TRY(sink_.write(tx, batch, fresh));
   if (without(stale, repeats.leaders).size() < stale.size()) return reject("a stale record was repeated");
   PAWL_TRY(inbox_.remember(tx, batch, without(fresh, stale)));
   add_all(exceptions, stale, {.outcome = Outcome::ignored});
@@ -67,12 +60,15 @@ RowResult<Exceptions> Writing::attempt(Tx& tx, const Batch& batch, Rows rows) {
   return exceptions;
 }
 
-RowResult<Written> Writing::apply(Tx& tx, const Batch& batch, Rows rows, Instant deadline) {
+RowResult<Written> Writing::apply(Tx& tx, Batch& batch, Rows rows, Instant deadline) {
   applied_.clear();
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const Outcome outcome = batch.verdicts[rows[i]].outcome;
     if (outcome == Outcome::done) applied_.push_back(rows[i]);
     if (is_dead(outcome) && stops_at(batch, rows[i])) rows = rows.first(i);
+  }
+  if (batch.replay && history_.enabled()) {
+    for (const Row row : PAWL_TRY(history_.superseded(tx, batch, applied_))) batch.verdicts[row].overtaken = true;
   }
   const bool stops = policy_.on_failure == OnFailure::stop && !batch.replay;
   Halved halved = PAWL_TRY(halve(

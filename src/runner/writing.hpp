@@ -27,7 +27,7 @@ class Writing {
   Writing(const Plan& plan, const World& world);
 
   // Applies the rows whose verdict is `done`. Once past `deadline` it may leave some for later.
-  [[nodiscard]] RowResult<Written> apply(Tx& tx, const Batch& batch, Rows rows, Instant deadline);
+  [[nodiscard]] RowResult<Written> apply(Tx& tx, Batch& batch, Rows rows, Instant deadline);
   // Stores the dead letters.
   [[nodiscard]] Result<> settle(Tx& tx, const Batch& batch, const Written& written);
   // Takes back all that is stored of some files.
@@ -40,7 +40,6 @@ class Writing {
 
  private:
   [[nodiscard]] RowResult<Exceptions> attempt(Tx& tx, const Batch& batch, Rows rows);
-  [[nodiscard]] RowResult<RowList> write(Tx& tx, const Batch& batch, Rows rows);
 
   const Policy& policy_;
   Sink& sink_;

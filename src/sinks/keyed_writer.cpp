@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/hash.hpp"
 #include "core/text.hpp"
@@ -43,30 +44,46 @@ KeyedWriter::KeyedWriter(TableSink options, const Relation& all, const Relation&
   keys_.columns.push_back(system_columns().front());
 }
 
-Result<> KeyedWriter::setup(Tx& tx) const {
-  return remembers_deletions() ? ensure_table(tx, tombstone_table(options_.table), versions_, key_) : Result<>{};
+Result<> KeyedWriter::setup(Tx& tx, TableShape shape) {
+  shape_ = std::move(shape);
+  const std::string tombstones = tombstone_table(options_.table);
+  if (shape_.created) PAWL_TRY(tx.execute("DROP TABLE IF EXISTS " + tombstones));  // Those of an earlier table.
+  if (remembers_deletions()) PAWL_TRY(ensure_table(tx, tombstones, versions_, key_));
+  return {};
 }
 
-std::string KeyedWriter::same_key(std::string_view a, std::string_view b, Dialect dialect) const {
-  std::vector<std::string> terms;
-  for (const Column& column : key_)
-    terms.push_back(fmt::format("{0}.{2} = {1}.{2}", a, b, quote_name(column.name, dialect)));
-  return join(terms, " AND ");
+std::string KeyedWriter::value_for(const std::string& table, const Column& column, Dialect dialect) const {
+  return table == options_.table ? shape_.value_of(column, "k", dialect) : "k." + quote_name(column.name, dialect);
 }
 
-// Of equal versions the later record wins, and a replayed dead letter is not the later one.
-RowResult<RowList> KeyedWriter::older_than_stored(Tx& tx, const Batch& batch, Rows rows) const {
-  if (newer_.empty()) return RowList{};
+std::string KeyedWriter::values_for(const std::string& table, const Columns& columns, Dialect dialect) const {
+  std::vector<std::string> values;
+  for (const Column& column : columns) values.push_back(value_for(table, column, dialect));
+  return join(values);
+}
+
+RowResult<RowList> KeyedWriter::older_than_stored(Tx& tx, const Batch& batch, Rows rows, std::string_view test) const {
   const Dialect dialect = tx.dialect();
   const auto older_than = [&](const std::string& table) {
-    return fmt::format("k.{0} {1} (SELECT t.{0} FROM {2} AS t WHERE {3}){4}", quote_name(newer_[0].name, dialect),
-                       batch.replay ? "<=" : "<", quote_table(table, dialect), same_key("t", "k", dialect),
-                       dialect == Dialect::postgres && newer_[0].type == Type::text ? R"( COLLATE "C")" : "");
+    const std::string ours = value_for(table, newer_[0], dialect);
+    const bool collated = dialect == Dialect::postgres && newer_[0].type == Type::text && !ours.starts_with("CAST");
+    return fmt::format("{} {} (SELECT {} FROM {} WHERE ({}) = ({})){}", ours, test, quote_name(newer_[0].name, dialect),
+                       quote_table(table, dialect) + " AS t", column_list(key_, dialect),
+                       values_for(table, key_, dialect), collated ? R"( COLLATE "C")" : "");
   };
   std::string sql = "SELECT _seq FROM pawl_keys AS k WHERE " + older_than(options_.table);
   if (remembers_deletions()) sql += " OR " + older_than(tombstone_table(options_.table));
   PAWL_TRY(tx.connection().load(keys_, batch, rows));
   return tx.select_rows(sql, batch, rows);
+}
+
+// Of equal versions, or with none, the later record wins. A replayed dead letter may not be the later one.
+RowResult<RowList> KeyedWriter::outdated(Tx& tx, const Batch& batch, Rows rows) const {
+  RowList overtaken;
+  std::ranges::copy_if(rows, std::back_inserter(overtaken), [&](Row row) { return batch.verdicts[row].overtaken; });
+  if (newer_.empty()) return overtaken;
+  const RowList older = PAWL_TRY(older_than_stored(tx, batch, without(rows, overtaken), "<"));
+  return overtaken.empty() ? older : merged(older, PAWL_TRY(older_than_stored(tx, batch, overtaken, "<=")));
 }
 
 RowResult<KeyedWriter::Contest> KeyedWriter::contest(const Batch& batch, Rows rows) const {
@@ -114,10 +131,10 @@ Result<> KeyedWriter::upsert(Tx& tx, const std::string& table, const Relation& f
     if (std::ranges::count(key_, column.name, &Column::name) > 0) continue;
     updates.push_back(fmt::format("{0} = excluded.{0}", quote_name(column.name, dialect)));
   }
-  const Result<std::int64_t> done =
-      tx.execute(fmt::format("INSERT INTO {0} ({1}) SELECT {1} FROM {2} WHERE true ON CONFLICT ({3}) DO {4}",
-                             quote_table(table, dialect), column_list(columns, dialect), from.name,
-                             column_list(key_, dialect), updates.empty() ? "NOTHING" : "UPDATE SET " + join(updates)));
+  const Result<std::int64_t> done = tx.execute(
+      fmt::format("INSERT INTO {} ({}) SELECT {} FROM {} AS k WHERE true ON CONFLICT ({}) DO {}",
+                  quote_table(table, dialect), column_list(columns, dialect), values_for(table, columns, dialect),
+                  from.name, column_list(key_, dialect), updates.empty() ? "NOTHING" : "UPDATE SET " + join(updates)));
   if (done) return {};
   if (done.error().outcome != Outcome::fatal || !done.error().message.contains("ON CONFLICT"))
     return Failure{done.error()};
@@ -128,22 +145,43 @@ Result<> KeyedWriter::upsert(Tx& tx, const std::string& table, const Relation& f
 
 RowResult<> KeyedWriter::remove(Tx& tx, const Batch& batch, Rows rows) const {
   PAWL_TRY(tx.connection().load(keys_, batch, rows));
-  PAWL_TRY(tx.execute(fmt::format("DELETE FROM {0} WHERE ({1}) IN (SELECT {1} FROM pawl_keys)",
-                                  quote_table(options_.table, tx.dialect()), column_list(key_, tx.dialect()))));
+  PAWL_TRY(tx.execute(fmt::format("DELETE FROM {} WHERE ({}) IN (SELECT {} FROM pawl_keys AS k)",
+                                  quote_table(options_.table, tx.dialect()), column_list(key_, tx.dialect()),
+                                  values_for(options_.table, key_, tx.dialect()))));
   if (remembers_deletions() && (rows.empty() || !batch.entries[rows.front()].deleted)) {
     PAWL_TRY(upsert(tx, tombstone_table(options_.table), keys_, versions_));
   }
   return {};
 }
 
-RowResult<RowList> KeyedWriter::write(Tx& tx, const Batch& batch, Rows rows) const {
-  const RowList outdated = PAWL_TRY(older_than_stored(tx, batch, rows));
-  const Contest contested = PAWL_TRY(contest(batch, without(rows, outdated)));
+RowResult<RowList> KeyedWriter::write_at_once(Tx& tx, const Batch& batch, Rows rows) const {
+  const RowList stale = PAWL_TRY(outdated(tx, batch, rows));
+  const Contest contested = PAWL_TRY(contest(batch, without(rows, stale)));
   const RowList gone = PAWL_TRY(deletions(tx, batch, contested.winners));
   if (!gone.empty() || rows.empty()) PAWL_TRY(remove(tx, batch, gone));
   PAWL_TRY(tx.connection().load(stored_, batch, without(contested.winners, gone)));
   PAWL_TRY(upsert(tx, options_.table, stored_, stored_.columns));
-  return merged(outdated, contested.stale);
+  return merged(stale, contested.stale);
+}
+
+// Where rows are tied to others, order matters across keys, and so does a record that a later one overwrites. So it
+// writes in runs that only put or only delete, and have each key once.
+RowResult<RowList> KeyedWriter::write(Tx& tx, const Batch& batch, Rows rows) const {
+  if (!shape_.entangled || rows.empty()) return write_at_once(tx, batch, rows);
+  const RowList gone = PAWL_TRY(deletions(tx, batch, rows));
+  RowList stale;
+  std::string identity;
+  while (!rows.empty()) {
+    std::unordered_set<std::string> keys;
+    const bool deleting = std::ranges::binary_search(gone, rows.front());
+    const auto end = std::ranges::find_if(rows, [&](Row row) {
+      identify(batch, row, key_, identity);
+      return std::ranges::binary_search(gone, row) != deleting || !keys.insert(identity).second;
+    });
+    std::ranges::copy(PAWL_TRY(write_at_once(tx, batch, {rows.begin(), end})), std::back_inserter(stale));
+    rows = {end, rows.end()};
+  }
+  return stale;
 }
 
 }  // namespace pawl::detail

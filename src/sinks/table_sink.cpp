@@ -29,11 +29,12 @@ class TableWriter final : public DatabaseSink {
 
   Result<> setup(Tx& tx) override {
     PAWL_TRY(DatabaseSink::setup(tx));
-    PAWL_TRY(ensure_table(tx, table_, stored_.columns, keyed_ ? keyed_->key() : Columns{}));
-    return keyed_ ? keyed_->setup(tx) : Result<>{};
+    shape_ = PAWL_TRY(ensure_table(tx, table_, stored_.columns, keyed_ ? keyed_->key() : Columns{}));
+    return keyed_ ? keyed_->setup(tx, shape_) : Result<>{};
   }
 
   RowResult<RowList> write(Tx& tx, const Batch& batch, Rows rows) override {
+    PAWL_TRY(shape_.check(batch, rows));
     if (keyed_) return keyed_->write(tx, batch, rows);
     RowList tombstones;
     std::ranges::copy_if(rows, std::back_inserter(tombstones), [&](Row row) { return batch.entries[row].deleted; });
@@ -57,6 +58,7 @@ class TableWriter final : public DatabaseSink {
  private:
   std::string table_;
   Relation stored_;
+  TableShape shape_;
   std::optional<KeyedWriter> keyed_;
 };
 

@@ -15,6 +15,18 @@ namespace {
 constexpr std::int64_t checked_whole_below = std::int64_t{8} << 20U;
 constexpr std::ptrdiff_t readers_kept = 64;
 
+// Long enough for a program to take its next step: to remove or truncate what it has just copied, or to go on writing.
+constexpr Duration moment = std::chrono::seconds{2};
+
+bool has_rested(const FoundFile& file, Duration needed, Survey& survey) {
+  const Duration left = std::min(needed, needed - (wall_clock().now() - file.stat.changed()));
+  if (left <= Duration{}) return true;
+  survey.incomplete.push_back(
+      fmt::format("{}: it has changed within the last {}", printable(file.name), duration_text(needed)));
+  survey.settles_in = survey.settles_in == Duration{} ? left : std::min(survey.settles_in, left);
+  return false;
+}
+
 Failure rewritten(const FoundFile& file, const FileMark& mark) {
   return fatal(fmt::format(
       "{}: the part that was already read (up to line {}) has changed. If it is a log that was truncated, set "
@@ -46,24 +58,43 @@ bool FileAgenda::is_ready(const FoundFile& file, Survey& survey) const {
     survey.incomplete.push_back(fmt::format("{0}: it waits for {0}{1}", printable(file.name), source.done_marker));
     return false;
   }
-  const Duration left = source.settle - (wall_clock().now() - file.stat.changed());
-  if (source.settle == Duration{} || left <= Duration{}) return true;
-  survey.incomplete.push_back(
-      fmt::format("{}: it has changed within the last {}", printable(file.name), duration_text(source.settle)));
-  survey.settles_in = survey.settles_in == Duration{} ? left : std::min(survey.settles_in, left);
-  return false;
+  return has_rested(file, source.settle, survey);
 }
 
-Result<Survey> FileAgenda::survey() {
+// A new file that is named after a known one may be its copy, and that one about to be removed or truncated.
+bool FileAgenda::may_be_half_a_rotation(const FoundFile& file, const std::map<std::string, bool>& readiness,
+                                        Survey& survey) const {
+  return std::ranges::any_of(marks_, [&](const auto& entry) {
+    const std::string& original = entry.second.path;
+    if (!is_named_after(file.name, original) || !readiness.contains(original)) return false;
+    return !readiness.at(original) || !has_rested(file, moment, survey);
+  });
+}
+
+Result<bool> FileAgenda::still_listed(const std::vector<FoundFile>& all) const {
+  std::set<std::string> names;
+  for (const FoundFile& file : all) names.insert(file.name + '\0' + file.stat.identity);
+  std::set<std::string> marked;
+  for (const auto& [partition, mark] : marks_) marked.insert(mark.identity);
+  const std::vector<FoundFile> again = PAWL_TRY(options_.find());
+  return std::ranges::all_of(again, [&](const FoundFile& file) {
+    return !marked.contains(file.stat.identity) || names.contains(file.name + '\0' + file.stat.identity);
+  });
+}
+
+Result<Survey> FileAgenda::survey(bool following) {
   const std::vector<FoundFile> all = PAWL_TRY(options_.find());
   Survey survey{.none_found = all.empty()};
   std::vector<FoundFile> changed;
   std::set<std::int64_t> settled;
   std::map<std::string, Seen> still_seen;
+  std::map<std::string, bool> readiness;
   for (const FoundFile& file : all) {
     auto node = seen_.extract(file.stat.identity);
     Seen* seen = node && node.mapped().name == file.name ? &node.mapped() : nullptr;
-    if ((seen != nullptr && seen->stamp == file.stat.stamp()) || !is_ready(file, survey)) {
+    const bool untouched = seen != nullptr && seen->stamp == file.stat.stamp();
+    const bool ready = readiness[file.name] = untouched || is_ready(file, survey);
+    if (untouched || !ready) {
       if (!node) continue;
       settled.insert(node.mapped().partition);
       still_seen.insert(std::move(node));
@@ -76,7 +107,19 @@ Result<Survey> FileAgenda::survey() {
     }
   }
   seen_ = std::move(still_seen);
-  PAWL_TRY(plan(PAWL_TRY(match_files(options_, std::move(changed), marks_, std::move(settled))), all, survey));
+  Result<std::vector<Match>> matched = match_files(options_, std::move(changed), marks_, std::move(settled));
+  if (!matched && matched.error().outcome == Outcome::retry) return Survey{.spoilt = true};
+  if (!matched) return Failure{matched.error()};
+  std::vector<Match>& matches = *matched;
+  // A listing can miss a file that is renamed meanwhile, whose mark must not be given up for that.
+  const auto ends_a_mark = [](const Match& match) { return match.kinship == Kinship::rewritten || match.displaced; };
+  if (std::ranges::any_of(matches, ends_a_mark) && !PAWL_TRY(still_listed(all))) return Survey{.spoilt = true};
+  std::erase_if(matches, [&](const Match& match) {
+    if (match.kinship == Kinship::stranger) return may_be_half_a_rotation(match.file, readiness, survey);
+    const bool swaps = match.kinship == Kinship::rewritten && options_.source.rewritten == Rewritten::replace;
+    return swaps && following && !has_rested(match.file, moment, survey);
+  });
+  PAWL_TRY(plan(std::move(matches), all, survey));
   return survey;
 }
 
@@ -158,7 +201,7 @@ Result<> FileAgenda::plan_replacement(Match& match, const std::vector<FoundFile>
     retraction.shards.push_back(mark.as_shard());
     planned.insert(file->name);
     jobs.push_back(job_for(*file, mark.restarted()));
-    jobs.back().replaces = jobs.back().continues = true;
+    jobs.back().replaces = jobs.back().continues = jobs.back().complete = true;
   }
   world_.info({.message = "replacing the rows of a rewritten file", .position = printable(match.file.name)});
   jobs.front().retraction = std::move(retraction);

@@ -35,6 +35,7 @@ struct Survey {
   std::vector<std::string> incomplete{};  // Files that it may not read yet, each with the reason.
   Duration settles_in{};                  // The shortest time after which one of those may be ready, or 0.
   bool none_found = false;
+  bool spoilt = false;  // Files were renamed while it was made: look again.
 };
 
 // Remembers the marks, as far as they have been read, and how each file looked then.
@@ -44,7 +45,7 @@ class FileAgenda {
 
   void reset(const std::vector<Checkpoint>& checkpoints);
   // Looks at the disk. There must be no job under way.
-  [[nodiscard]] Result<Survey> survey();
+  [[nodiscard]] Result<Survey> survey(bool following);
   // A job has caught up with its file, or with no `as_of`, has broken off.
   void finish(FileJob job, const FileStat& as_of);
 
@@ -57,6 +58,9 @@ class FileAgenda {
   };
 
   [[nodiscard]] bool is_ready(const FoundFile& file, Survey& survey) const;
+  [[nodiscard]] bool may_be_half_a_rotation(const FoundFile& file, const std::map<std::string, bool>& readiness,
+                                            Survey& survey) const;
+  [[nodiscard]] Result<bool> still_listed(const std::vector<FoundFile>& all) const;
   [[nodiscard]] Result<> plan(std::vector<Match> matches, const std::vector<FoundFile>& all, Survey& survey);
   [[nodiscard]] Result<> plan_replacement(Match& match, const std::vector<FoundFile>& all, Survey& survey,
                                           std::set<std::string>& planned);

@@ -17,7 +17,7 @@ struct FileMark {
   // Where it was last seen. A mark with no path is retired, and only keeps its name and number from being reused.
   std::string path{};
   std::string identity{};
-  std::string folder{};  // The identity of that.
+  std::string folder{};  // As `FileOptions::folder_identity` gives it.
   std::int64_t modified_ns = 0;
 
   std::int64_t offset = 0;

@@ -41,7 +41,11 @@ class Matcher {
  private:
   // Finds the last of `candidates`, which are in the order of their offsets, that the file holds.
   Result<> try_marks(Match& match, const std::vector<const FileMark*>& candidates) {
-    std::unique_ptr<OpenFile> open = PAWL_TRY(OpenFile::open(options_, match.file.name));
+    Result<std::unique_ptr<OpenFile>> opened = OpenFile::open(options_, match.file.name);
+    const FileStat there =
+        opened ? (*opened)->opened_as : stat_file(options_.directory / match.file.name).value_or(FileStat{});
+    if (there.identity != match.file.stat.identity) return retry("the files are being renamed");
+    std::unique_ptr<OpenFile> open = PAWL_TRY(std::move(opened));
     const FileMark* best = nullptr;
     for (const FileMark* mark : candidates) {
       const Result<bool> holds = open->reader.holds(*mark);
@@ -84,8 +88,9 @@ class Matcher {
     std::ranges::copy_if(loose_, std::back_inserter(candidates), [&](const FileMark* mark) {
       if (taken_.contains(mark->partition) || mark->partition == match.partition) return false;
       if (overwritten_.contains(mark->partition) || mark->modified_ns == match.file.stat.modified_ns) return true;
-      if (match.file.name.starts_with(mark->path + ".")) return !stat_file(options_.directory / mark->path);
-      return mark->folder != folder && std::filesystem::path{mark->path}.parent_path() == parent;
+      if (is_named_after(match.file.name, mark->path)) return !stat_file(options_.directory / mark->path);
+      return FileOptions::both_folders_differ(mark->folder, folder) &&
+             std::filesystem::path{mark->path}.parent_path() == parent;
     });
     return candidates.empty() ? Result<>{} : try_marks(match, candidates);
   }
@@ -99,6 +104,16 @@ class Matcher {
 };
 
 }  // namespace
+
+bool is_named_after(std::string_view name, std::string_view original) {
+  const bool packed = name.ends_with(".gz") || name.ends_with(".zst");
+  if (const std::size_t dot = original.find_last_of("./");
+      packed && dot != std::string_view::npos && original[dot] == '.') {
+    if (!original.ends_with(".gz") && !original.ends_with(".zst")) original = original.substr(0, dot);
+  }
+  return name.size() > original.size() && name.starts_with(original) &&
+         std::string_view{".-_"}.contains(name[original.size()]);
+}
 
 Result<std::vector<Match>> match_files(const FileOptions& options, std::vector<FoundFile> changed,
                                        const FileMarks& marks, std::set<std::int64_t> settled) {

@@ -31,7 +31,11 @@ struct Match {
   std::optional<std::int64_t> displaced{};
 };
 
-// Matches the files that have `changed`. The marks in `settled` belong to files that have not.
+// Whether `name` is what a rotation or a compression makes of `original`: app.log.1, app.log-0101, app-0101.log.gz.
+[[nodiscard]] bool is_named_after(std::string_view name, std::string_view original);
+
+// Matches the files that have `changed`, or answers `retry` if they were renamed meanwhile. The marks in `settled`
+// belong to files that have not.
 //
 // A file continues a mark only if it holds all the bytes that the mark has consumed. Since two files may well begin
 // alike, it must also have the mark's inode or path, or show a sign of being a copy of a file that is no longer

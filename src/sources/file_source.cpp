@@ -77,7 +77,11 @@ class Files final : public Source {
   Result<> look_around(const Budget& budget) {
     const Instant begun = world_.clock.now();
     if (begun < next_survey_ || (budget.drain && surveyed_ && !awaits_settling(budget))) return {};
-    survey_ = PAWL_TRY(agenda_.survey());
+    survey_ = PAWL_TRY(agenda_.survey(!budget.drain));
+    if (survey_.spoilt) {
+      surveyed_ = false;
+      return {};
+    }
     surveyed_at_ = world_.clock.now();
     next_survey_ = surveyed_at_ + (10 * (surveyed_at_ - begun));  // A huge folder must not keep a core busy.
     bytes_left_ = 0;
@@ -86,7 +90,12 @@ class Files final : public Source {
     first_survey_ = begun;
     if (!survey_.none_found) return {};
     const std::string& pattern = options_.source.file;
-    if (budget.drain && !has_wildcards(pattern) && !stat_file(options_.directory / pattern)) {
+    const std::optional<FileStat> named = stat_file(options_.directory / pattern);
+    if (named && !named->regular && !named->folder) {
+      return fatal(printable(pattern) +
+                   R"(: it is not a regular file; to read a pipe, write `file: "-"` and pipe it in)");
+    }
+    if (budget.drain && !has_wildcards(pattern) && !named) {
       return fatal(fmt::format("{}: there is no such file in {}; paths are relative to the settings file",
                                printable(pattern), absolute(options_.directory).lexically_normal().string()));
     }
@@ -158,6 +167,11 @@ class Files final : public Source {
     if (open.file.disturbed()) return changed_meanwhile(job);
 
     const std::optional<std::string> unfinished = open.reader.unfinished();
+    if (unfinished && job.replaces) return fatal(*unfinished);
+    if (unfinished && !budget.drain && unfinished->contains("never closed") &&
+        unfinished_[job.file.name] != *unfinished) {
+      world_.warn({.message = "waiting for more", .reason = *unfinished});
+    }
     unfinished_.erase(job.file.name);
     if (unfinished) unfinished_[job.file.name] = *unfinished;
     // With a stamp, later runs need not even open the file.

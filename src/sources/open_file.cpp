@@ -22,7 +22,14 @@ Result<std::vector<FoundFile>> FileOptions::find() const {
 }
 
 std::string FileOptions::folder_identity(const std::string& name) const {
-  return stat_file((directory / name).parent_path()).value_or(FileStat{}).identity;
+  const auto identity = [](const std::filesystem::path& folder) {
+    return stat_file(folder).value_or(FileStat{}).identity;
+  };
+  return identity((directory / name).parent_path()) + "/" + identity(directory);
+}
+
+bool FileOptions::both_folders_differ(std::string_view a, std::string_view b) {
+  return a.substr(0, a.find('/')) != b.substr(0, b.find('/')) && a.substr(a.find('/') + 1) != b.substr(b.find('/') + 1);
 }
 
 Result<std::unique_ptr<OpenFile>> OpenFile::open(const FileOptions& options, const std::string& name) {

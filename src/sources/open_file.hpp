@@ -21,7 +21,9 @@ struct FileOptions {
 
   // The files that the pattern names now, without the store's own and without the markers of complete files.
   [[nodiscard]] Result<std::vector<FoundFile>> find() const;
+  // Of the file's folder and of the settings' folder. Both change when all is copied together with the store.
   [[nodiscard]] std::string folder_identity(const std::string& name) const;
+  [[nodiscard]] static bool both_folders_differ(std::string_view a, std::string_view b);
 };
 
 // A reader, and the file under it.

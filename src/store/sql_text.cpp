@@ -154,6 +154,9 @@ Result<std::vector<Statement>> split_statements(const Sql& sql, Dialect dialect,
     Statement& statement = statements.back();
     const bool parameter = relation != nullptr && token == ":" && rest.size() > 1 && !is_digit(rest[1]) &&
                            (is_word(rest[1]) || rest[1] == '"');
+    const bool foreign = dialect == Dialect::sqlite ? token == "?" || token == "@" || token == "$" : token == "$";
+    if (relation != nullptr && foreign)
+      return locate(fatal("write a parameter as :name, with a field's name").error(), sql, at);
     if (!parameter) {
       statement.text += token;
       continue;

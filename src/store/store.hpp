@@ -40,6 +40,8 @@ class Connection {
   [[nodiscard]] virtual bool in_transaction() const = 0;
   // Makes the call under way, and all later ones, fail soon. Any thread may call it.
   virtual void interrupt() = 0;
+  // Between transactions: ends the session, with its temporary tables. The next `begin` connects anew.
+  virtual void close() = 0;
 
   // One statement of Pawl's.
   [[nodiscard]] virtual Result<Table> run(std::string_view sql, const Values& parameters) = 0;

@@ -62,14 +62,14 @@ Result<> Tx::lock(std::string_view name) {
 }
 
 Result<std::vector<ColumnInfo>> Tx::columns_of(const std::string& table) {
-  const Table found =
-      PAWL_TRY(dialect() == Dialect::sqlite ? query("SELECT name, type FROM pragma_table_xinfo($1, 'main')", {table})
-                                            : query(R"(SELECT attname, format_type(atttypid, NULL) FROM pg_attribute
+  const Table found = PAWL_TRY(dialect() == Dialect::sqlite
+                                   ? query("SELECT name, type FROM pragma_table_xinfo($1, 'main')", {table})
+                                   : query(R"(SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute
                                               WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped
                                               ORDER BY attnum)",
-                                                    {quote_table(table, dialect())}));
+                                           {quote_table(table, dialect())}));
   std::vector<ColumnInfo> columns;
-  for (const Values& row : found.rows) columns.push_back({.name = row[0].text(), .type = lower(row[1].text())});
+  for (const Values& row : found.rows) columns.push_back({.name = row[0].text(), .type = row[1].text()});
   return columns;
 }
 

@@ -15,7 +15,7 @@ namespace pawl::detail {
 
 struct ColumnInfo {
   std::string name;
-  std::string type;  // In lower case.
+  std::string type;  // As SQL would spell it.
 };
 
 // A transaction. It rolls back unless committed.

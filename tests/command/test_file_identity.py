@@ -230,3 +230,80 @@ def test_standard_input_is_applied_as_it_comes_and_survives_a_pause(pawl):
     assert process.wait(timeout=60) == 0
     assert pawl.drain(stdin=b'{"n":5}') == counts(done=1)
     assert pawl.column() == [1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("how", ["compress", "truncate"])
+def test_a_followed_file_is_not_read_again_from_the_copy_that_a_rotation_makes_first(lite, how):
+    lite.configure("in/*")
+    lite.write("in/app.log", numbers([1, 2]))
+    process = lite.start()
+    lite.await_done(2)
+    lite.write("in/app.log.1", gzip.compress(numbers([1, 2]).encode()))
+    lite.write("in/other", numbers([3]))
+    lite.await_done(3)  # So it has seen the copy too.
+    (lite.folder / "in/app.log").unlink() if how == "compress" else lite.write("in/app.log", "")
+    lite.append("in/other", numbers([4]))
+    lite.await_done(4)
+    lite.stop(process)
+    lite.drain()
+    assert lite.column() == [1, 2, 3, 4]
+
+
+def test_quick_rotations_by_renaming_lose_and_repeat_nothing(lite):
+    lite.configure("app.log*")
+    process = lite.start()
+    for rotation in range(150):
+        lite.write("app.log", numbers(range(100 * rotation, 100 * (rotation + 1))))
+        if rotation % 10 == 0:
+            lite.await_done(1 + 100 * rotation)
+        for age in reversed(range(rotation + 1)):
+            (lite.folder / (f"app.log.{age}" if age else "app.log")).rename(lite.folder / f"app.log.{age + 1}")
+    lite.await_done(15_000)
+    lite.stop(process)
+    lite.drain()
+    assert lite.column() == list(range(15_000))
+
+
+@pytest.mark.parametrize("name", ["app.log-0101.gz", "app-0101.log.gz"])
+def test_a_log_that_grew_and_was_compressed_under_a_dated_name_continues(lite, name):
+    lite.configure("app*")
+    lite.write("app.log", numbers([1]))
+    lite.drain()
+    lite.write(name, gzip.compress(numbers([1, 2]).encode()))
+    (lite.folder / "app.log").unlink()
+    assert lite.drain() == counts(done=1)
+
+
+def test_a_file_in_a_new_input_folder_is_new_however_it_begins(lite):
+    lite.configure("in")
+    lite.write("in/monday.jsonl", numbers([1]))
+    lite.drain()
+    (lite.folder / "in").rename(lite.folder / "done")
+    lite.write("in/tuesday.jsonl", numbers([1, 2]))
+    assert lite.drain() == counts(done=2)
+
+
+def test_replace_keeps_the_old_rows_if_the_new_file_is_incomplete(lite):
+    lite.configure(rewritten="replace")
+    lite.write("in.jsonl", numbers([1, 2]))
+    lite.drain()
+    lite.write("in.jsonl", numbers([3, 4])[:-3])
+    assert "its old rows were kept" in lite.failure()
+    assert lite.column() == [1, 2]
+
+
+def test_a_followed_cell_whose_lines_look_like_rows_is_waited_for(lite):
+    lite.configure("in.csv", fields={"n": "int", "s": "text"})
+    lite.write("in.csv", 'n,s\n1,"prices:\n10,tea\n20,milk\n30,jam\n')
+    process = lite.start()
+    eventually(lambda: "waiting for more: in.csv:2: a quote" in lite.log())
+    lite.append("in.csv", 'end"\n2,b\n')
+    lite.await_done(2)
+    lite.stop(process)
+    assert (lite.column(), lite.dead()) == ([1, 2], [])
+
+
+def test_a_named_pipe_is_refused_with_the_way_to_read_it(lite):
+    os.mkfifo(lite.folder / "in.jsonl")
+    lite.configure()
+    assert 'file: "-"' in lite.failure()

@@ -229,3 +229,31 @@ def test_extreme_input_is_refused_in_bounded_memory(lite, name, content, code):
     lite.write(name, content)
     lite.configure(name)
     assert "`limits." in lite("run", "--drain", code=code, preexec_fn=capped).err
+
+
+def test_two_stray_quotes_do_not_silently_join_the_rows_between_them(lite):
+    lite.write("in.csv", 'n,s\n1,"a\n' + "2,b\n" * 10 + '3,TV 32"\n4,d\n')
+    lite.configure("in.csv", fields={"n": "int", "s": "text"})
+    assert lite.drain(code=3) == counts(done=1, dead=1)
+    lite.configure("in.csv", fields={"n": "int", "s": "text"}, format="csv")
+    lite("dlq", "replay", "--all")
+    assert lite.drain() == counts(done=1)
+
+
+def test_files_joined_end_to_end_read_as_one(lite):
+    lite.write("in/a.csv", 'n,s\n1,a\n\ufeff"N","S"\n2,b\n')
+    lite.write("in/b.gz", gzip.compress('{"n":3}\n\ufeff{"n":4}\n'.encode()) + bytes(100))
+    lite.configure("in", fields={"n": "text"})
+    lite.drain()
+    assert lite.column() == ["1", "2", "3", "4"]
+
+
+@pytest.mark.parametrize("content", ["name,city,\na,x,\nb,y,note\nc,z,\n", ",name\n0,a\n1,b\n2,c\n"])
+def test_init_does_not_take_a_row_for_a_header_with_an_unnamed_column(lite, content):
+    lite.write("in.csv", content)
+    assert "name" in lite.json("init", "in.csv")[0]["fields"]
+
+
+def test_init_says_which_lines_it_took_for_a_title(lite):
+    lite.write("in.csv", SPELLINGS["titled.csv"])
+    assert "line 4 of in.csv is taken as the header" in lite("init", "in.csv").err

@@ -44,7 +44,7 @@ def test_a_failed_pipeline_goes_on_in_the_running_process_once_skipped(lite):
 
 
 def test_pause_holds_beside_a_run_and_across_restarts(pawl):
-    pawl.configure()
+    pawl.configure(sink={"table": "t", "setup": "CREATE TEMP TABLE scratch (n INT)"})
     pawl.write("in.jsonl", numbers([1]))
     process = pawl.start()
     pawl.await_done(1)

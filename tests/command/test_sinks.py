@@ -93,6 +93,7 @@ def test_where_ignores_records_and_one_that_breaks_it_is_a_dead_letter(pawl):
             "each: INSERT INTO t VALUES (:m)",
             'pawl.yaml:8: the parameter :m is not one of the `fields`; did you mean "n"?',
         ),
+        ("each: INSERT INTO t VALUES ($1)", "pawl.yaml:8: write a parameter as :name"),
         ("table: t\n      key: n", "no primary key or unique index on (n)"),
     ],
 )
@@ -142,3 +143,38 @@ def test_one_pipeline_may_use_anothers_table_and_a_wrong_one_stops_alone(pawl):
     pawl("run", "--drain", code=1)
     assert pawl.column() == [-2, -1, 1, 2]
     pawl("run", "--drain", "--only", "first", "--only", "second")
+
+
+def test_a_child_that_moves_before_its_parent_is_deleted_survives(pawl):
+    pawl.execute("CREATE TABLE t (n INT PRIMARY KEY, parent INT REFERENCES t ON DELETE CASCADE, op TEXT)")
+    pawl.write("in.csv", "n,parent,op\n1,,\n2,,\n3,1,\n4,3,\n")
+    sink = {"table": "t", "key": "n", "delete_when": "op = 'd'"}
+    pawl.configure("in.csv", fields={"n": "int", "parent": "int", "op": "text"}, sink=sink)
+    pawl.drain()
+    pawl.append("in.csv", "3,2,\n1,,d\n")
+    pawl.drain()
+    assert pawl.column() == [2, 3, 4]
+
+
+@pytest.mark.parametrize("pawl", ["postgres"], indirect=True)
+def test_a_keyed_table_with_postgres_own_types_takes_what_fits_and_rounds_nothing(pawl):
+    pawl.execute(
+        """CREATE TYPE "Op" AS ENUM ('put', 'del');
+           CREATE TABLE t (id uuid PRIMARY KEY, op "Op", price numeric(10,2), at timestamptz(0))"""
+    )
+    a, b = ("00000000-0000-0000-0000-00000000000" + last for last in "ab")
+    rows = [f"{a},put,1.500,2026-01-02", f"{b},put,1,2026-01-01", f"{a},put,1.505,2026-01-03"]
+    rows += [f"{a},put,2,2026-01-03 10:00:00.9", f"{a},put,3,2026-01-01", f"{b},del,,2026-01-02"]
+    pawl.write("in.csv", "id,op,price,at\n" + "\n".join(rows))
+    sink = {"table": "t", "key": "id", "newer": "at", "delete_when": "op = 'del'"}
+    fields = {"id": "text", "op": "text", "price": "decimal", "at": "timestamp"}
+    pawl.configure("in.csv", fields=fields, sink=sink, batch={"size": 2})
+    assert pawl.drain(code=3) == counts(done=3, ignored=1, dead=2)
+    assert pawl.rows("SELECT id, price FROM t") == [(a, 1.5)]
+
+
+@pytest.mark.parametrize("pawl", ["postgres"], indirect=True)
+def test_a_value_that_postgres_calls_a_syntax_error_is_a_dead_letter(pawl):
+    pawl.write("in.csv", "q\nfine\ntwo words\n")
+    pawl.configure("in.csv", fields={"q": "text"}, sink={"sql": "SELECT count(to_tsquery(q)) FROM batch"})
+    assert pawl.drain(code=3) == counts(done=1, dead=1)

@@ -85,6 +85,18 @@ TEST_P(KeyedTables, AReplayNeverUndoesALaterRecord) {
   }
 }
 
+TEST_P(KeyedTables, OfEqualVersionsTheLaterRecordWinsAlsoByReplay) {
+  const auto source = std::make_shared<testing::MemorySource>(
+      Lines{R"({"k":"a","version":5,"v":1})", R"({"k":"a","version":5,"v":-2})"});
+  Pipeline pipeline = keyed("t", source, true);
+  pipeline.processor = [](Record& record) { return record.integer("v") < 0 ? reject("negative") : Result<>{}; };
+  engine(pipeline).drain();
+  Engine mended = engine(keyed("t", source, true));
+  must(mended.replay("t"));
+  mended.drain();
+  EXPECT_THAT(query("SELECT v FROM t"), ElementsAre("-2"));
+}
+
 TEST_P(KeyedTables, AStaleRecordDoesNotClaimItsId) {
   const auto source = std::make_shared<testing::MemorySource>(
       Lines{R"({"k":"a","version":5,"v":1})", R"({"k":"a","version":1,"v":2})", R"({"k":"a","version":9,"v":2})"});

@@ -32,6 +32,7 @@ class FaultyConnection final : public Connection {
   [[nodiscard]] bool in_transaction() const override { return real_->in_transaction(); }
   void rollback() override { real_->rollback(); }
   void interrupt() override { real_->interrupt(); }
+  void close() override { real_->close(); }
 
   Result<Instant> begin(Access access) override {
     return risk("begin", [&] { return real_->begin(access); });

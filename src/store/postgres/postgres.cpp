@@ -71,6 +71,13 @@ class PostgresConnection final : public Connection {
     return PQtransactionStatus(handle()) == PQTRANS_INTRANS || PQtransactionStatus(handle()) == PQTRANS_INERROR;
   }
 
+  void close() override {
+    connection_.reset();
+    prepared_.reset();
+    const std::scoped_lock lock{socket_mutex_};
+    if (socket_ >= 0) ::close(std::exchange(socket_, -1));
+  }
+
   void interrupt() override {
     const std::scoped_lock lock{socket_mutex_};
     interrupted_ = true;
@@ -87,6 +94,9 @@ class PostgresConnection final : public Connection {
 
   // Inside DO, a stray COMMIT is an error instead of the end of our transaction.
   Result<> script(const Sql& statements) override {
+    if (mentions(statements.text, "search_path")) {
+      PAWL_TRY(refuse_control(statements, PAWL_TRY(split_statements(statements, Dialect::postgres))));
+    }
     const std::string body = fmt::format("BEGIN EXECUTE {}; END", PAWL_TRY(literal(statements.text)));
     const PgResult result{PQexec(handle(), ("DO " + PAWL_TRY(literal(body))).c_str())};
     if (succeeded(result)) return {};
@@ -159,13 +169,6 @@ class PostgresConnection final : public Connection {
     return Failure{ready.error()};
   }
 
-  void close() {
-    connection_.reset();
-    prepared_.reset();
-    const std::scoped_lock lock{socket_mutex_};
-    if (socket_ >= 0) ::close(std::exchange(socket_, -1));
-  }
-
   Error error_of(const PgResult& result) {
     const char* state = PQresultErrorField(result.get(), PG_DIAG_SQLSTATE);
     if (state != nullptr && std::string_view{state} == "25006") {
@@ -184,6 +187,11 @@ class PostgresConnection final : public Connection {
   Result<> refuse_control(const Sql& sql, const std::vector<Statement>& parts) {
     for (const Statement& part : parts) {
       if (part.controls_transaction) return locate(transaction_control_refused().error(), sql, part.offset);
+      if (same_letters(part.text.substr(0, 4), "set ") && mentions(part.text, "search_path")) {
+        return locate(
+            fatal("setting search_path would hide Pawl's own tables; write schema.table, or set it in `store`").error(),
+            sql, part.offset);
+      }
       if (same_letters(part.text.substr(0, 5), "copy "))
         return locate(fatal("COPY cannot be run here").error(), sql, part.offset);
     }

@@ -95,7 +95,13 @@ Error postgres_error(PGconn* connection, const PgResult& result) {
   }
   // A broken constraint's message names no value. Its detail does, as may the message of any other data error.
   if (state.starts_with("23")) return reject(message, field_of(result, PG_DIAG_MESSAGE_DETAIL)).error();
-  if (starts_with_any(state, {"21", "22", "27", "38", "44", "54", "P0"})) {
+  // PostgreSQL leaves most later classes, and P0, to errors that users raise. A text search query that does
+  // not parse is a value, although its code says syntax.
+  const bool users_own = state.front() >= 'I'
+                             ? !state.starts_with("XX")
+                             : state.front() >= '6' && state.front() <= '9' && !state.starts_with("72");
+  if (starts_with_any(state, {"21", "22", "27", "38", "44", "45", "54"}) || users_own ||
+      message.starts_with("syntax error in ts")) {
     return reject("the SQL failed on the data with SQLSTATE " + state, message).error();
   }
   if (state == "0A000" && message.contains("transaction commands")) return transaction_control_refused().error();

@@ -65,6 +65,13 @@ class SqliteConnection final : public Connection {
   }
   void interrupt() override { interrupted_ = true; }
 
+  void close() override {
+    ours_.clear();
+    theirs_.clear();
+    database_.reset();
+    troubled_ = false;
+  }
+
   Result<Table> run(std::string_view sql, const Values& parameters) override {
     if (!in_transaction()) return transaction_lost();
     return noted(PAWL_TRY(cached(ours_, sql))->run(parameters));
@@ -222,13 +229,6 @@ class SqliteConnection final : public Connection {
     if (access == Access::write) writers_.leave();
     if (access == Access::read_only && database_ && !execute("PRAGMA query_only = OFF")) close();
     for (auto& [name, loaded] : loaded_) loaded.rows.clear();
-  }
-
-  void close() {
-    ours_.clear();
-    theirs_.clear();
-    database_.reset();
-    troubled_ = false;
   }
 
   const StoreOptions& options_;
