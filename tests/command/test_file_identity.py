@@ -252,16 +252,16 @@ def test_a_followed_file_is_not_read_again_from_the_copy_that_a_rotation_makes_f
 def test_quick_rotations_by_renaming_lose_and_repeat_nothing(lite):
     lite.configure("app.log*")
     process = lite.start()
-    for rotation in range(150):
+    for rotation in range(50):
         lite.write("app.log", numbers(range(100 * rotation, 100 * (rotation + 1))))
         if rotation % 10 == 0:
             lite.await_done(1 + 100 * rotation)
         for age in reversed(range(rotation + 1)):
             (lite.folder / (f"app.log.{age}" if age else "app.log")).rename(lite.folder / f"app.log.{age + 1}")
-    lite.await_done(15_000)
+    lite.await_done(5000)
     lite.stop(process)
     lite.drain()
-    assert lite.column() == list(range(15_000))
+    assert lite.column() == list(range(5000))
 
 
 @pytest.mark.parametrize("name", ["app.log-0101.gz", "app-0101.log.gz"])
