@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "core/units.hpp"
+#include "state/dead_letters.hpp"
 
 namespace pawl::detail {
 namespace {
@@ -68,8 +69,7 @@ Result<> note_commit(Tx& tx, const std::string& name, const CommitNote& note) {
 Result<> interrupt_runners(Tx& tx, const std::string& name) {
   PAWL_TRY(tx.execute("UPDATE pawl_pipelines SET generation = generation + 1 WHERE name = $1", {name}));
   PAWL_TRY(tx.execute("UPDATE pawl_revisions SET revision = revision + 1 WHERE pipeline = $1", {name}));
-  PAWL_TRY(tx.execute("UPDATE pawl_work SET state = 'ready' WHERE pipeline = $1 AND state = 'leased'", {name}));
-  return {};
+  return release_replays(tx, name);
 }
 
 }  // namespace pawl::detail
