@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "codec/json.hpp"
+#include "codec/numbers.hpp"
 #include "core/check.hpp"
 #include "core/json_text.hpp"
 #include "core/text.hpp"
@@ -29,6 +30,7 @@ class Converter {
     if (yaml.IsScalar()) {
       const char first = source_[std::min<std::size_t>(yaml.Mark().pos, source_.size() - 1)];
       node.kind = Node::Kind::scalar;
+      node.plain = yaml.Tag() == "?";
       node.text_line = node.line + (first == '|' || first == '>' ? 1 : 0);
       node.text = PAWL_TRY(expand(node, yaml.Scalar()));
     } else if (yaml.IsSequence()) {
@@ -127,9 +129,22 @@ Result<Node> read_yaml(const std::filesystem::path& file) {
     return Converter{file, *source}.convert(documents.empty() ? YAML::Node{} : documents[0], 0);
   } catch (const YAML::Exception& error) {
     return fatal(fmt::format(
-        "{}:{}: not valid YAML: {}; check the indentation (spaces, not tabs), and quote text that holds : {{ [ or *",
+        "{}:{}: not valid YAML: {}; check the indentation (spaces, not tabs), and quote text that holds : {{ [ @ or *",
         file.string(), error.mark.line + 1, printable(error.msg)));
   }
+}
+
+std::string node_to_json(const Node& node) {
+  if (node.kind == Node::Kind::null) return "null";
+  if (node.kind == Node::Kind::scalar) {
+    if (node.plain && (same_letters(node.text, "true") || same_letters(node.text, "false"))) return lower(node.text);
+    return node.plain && is_json_number(node.text) ? node.text : json_string(node.text);
+  }
+  const bool map = node.kind == Node::Kind::map;
+  std::vector<std::string> items;
+  for (const Node& child : node.children)
+    items.push_back((map ? json_string(child.key) + ":" : "") + node_to_json(child));
+  return (map ? "{" : "[") + join(items, ",") + (map ? "}" : "]");
 }
 
 std::string yaml_text(std::string_view text) {

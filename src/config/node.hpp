@@ -18,6 +18,7 @@ struct Node {
   Kind kind = Kind::null;
   std::string key{};  // If its parent is a map.
   std::string text{};
+  bool plain = false;  // Written with no quotes, so YAML may mean a number or a boolean.
   std::vector<Node> children{};
   std::string file{};
   int line = 0;       // Of its key, if it has one.
@@ -30,6 +31,9 @@ struct Node {
 
 // Reads YAML, expands ${NAME}, ${NAME:-default} and ${file:PATH} in its values, and refuses repeated keys.
 [[nodiscard]] Result<Node> read_yaml(const std::filesystem::path& file);
+
+// A plain scalar that JSON could read as a number or a boolean becomes one; any other is a string.
+[[nodiscard]] std::string node_to_json(const Node& node);
 
 // `text` as a YAML value that `read_yaml` gives back unchanged.
 [[nodiscard]] std::string yaml_text(std::string_view text);

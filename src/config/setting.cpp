@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
+#include <cmath>
 
-#include "core/check.hpp"
+#include "config/scalar.hpp"
 #include "core/json_text.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
@@ -13,48 +13,26 @@
 namespace pawl::detail {
 namespace {
 
-template <class Number>
-std::optional<Number> parse_number(std::string text) {
-  std::erase(text, '_');
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc{} && end == text.data() + text.size() ? std::optional{number} : std::nullopt;
-}
-
-// `parse` gives nothing for text that is not `expected`.
-template <class Target, class Parse>
-Setting::Reader scalar(Target& target, std::string expected, Parse parse) {
-  return [&target, expected = std::move(expected), parse](const Node& node) -> Result<> {
-    if (node.kind != Node::Kind::scalar) return node.wrong(fmt::format("`{}` must be {}", node.key, expected));
-    const auto parsed = parse(node);
-    if (!parsed)
-      return node.wrong(fmt::format("`{}` must be {}, not \"{}\"", node.key, expected, printable(node.text, 60)));
-    target = *parsed;  // NOLINT(bugprone-optional-value-conversion): only some targets are optional.
-    return {};
-  };
-}
-
 std::optional<int> parse_count(const Node& node) { return parse_number<int>(node.text); }
 
-}  // namespace
-
-Result<> read_group(const Node& node, const Group& group, std::string_view where) {
-  std::vector<std::string> known;
-  std::ranges::transform(group, std::back_inserter(known), &Setting::name);
-  if (node.kind != Node::Kind::map && node.kind != Node::Kind::null) {
-    return node.wrong(fmt::format("{} must be a map of keys and values, such as {{{}: ...}}", where, known.front()));
-  }
-  for (const Node& child : node.children) {
-    const auto setting = std::ranges::find(group, child.key, &Setting::name);
-    if (setting == group.end()) {
-      const std::string hint = did_you_mean(child.key, known);
-      return child.wrong(fmt::format("unknown key \"{}\" in {}{}", printable(child.key), where,
-                                     hint.empty() ? "; its keys are " + join(known) : hint));
-    }
-    PAWL_TRY(setting->read(child));
-  }
-  return {};
+std::optional<Rate> parse_rate(const Node& node) {
+  const std::string_view text = node.text;
+  const std::size_t slash = text.find('/');
+  if (slash == std::string_view::npos) return std::nullopt;
+  const std::optional<double> calls = parse_number<double>(std::string{trim(text.substr(0, slash))});
+  const std::string span{trim(text.substr(slash + 1))};
+  const std::optional<Duration> per = parse_duration(!span.empty() && is_letter(span.front()) ? "1" + span : span);
+  if (!calls || !std::isfinite(*calls) || *calls <= 0 || !per || *per <= Duration{}) return std::nullopt;
+  return Rate{.calls = *calls, .per = *per};
 }
+
+template <class Target>
+Setting::Reader duration_reader(Target& target) {
+  return scalar(target, "a duration such as 500ms, 30s, 10m, 2h or 30d",
+                [](const Node& node) { return parse_duration(node.text); });
+}
+
+}  // namespace
 
 Setting text(std::string name, std::string& target, std::string doc) {
   return {std::move(name), std::move(doc),
@@ -123,6 +101,17 @@ Setting count(std::string name, std::optional<int>& target, std::string doc) {
           scalar(target, "a whole number", parse_count)};
 }
 
+Setting count(std::string name, std::int64_t& target, std::string doc) {
+  const bool unbounded = target == INT64_MIN || target == INT64_MAX;
+  return {std::move(name),
+          std::move(doc),
+          "number",
+          R"("type":["integer","string"])",
+          unbounded ? "" : std::to_string(target),
+          scalar(target, "a whole number that fits in 64 bits",
+                 [](const Node& node) { return parse_number<std::int64_t>(node.text); })};
+}
+
 Setting share(std::string name, double& target, std::string doc) {
   return {std::move(name),
           std::move(doc),
@@ -151,35 +140,20 @@ Setting duration(std::string name, Duration& target, std::string doc) {
           "duration",
           R"("type":["string","integer"])",
           target == Duration{} ? "" : duration_text(target),
-          scalar(target, "a duration such as 500ms, 30s, 10m, 2h or 30d",
-                 [](const Node& node) { return parse_duration(node.text); })};
+          duration_reader(target)};
 }
 
-Setting group(std::string name, Group members, std::string doc) {
-  Setting::Reader read = [members](const Node& node) {
-    return read_group(node, members, fmt::format("`{}`", node.key));
-  };
-  return {.name = std::move(name),
-          .doc = std::move(doc),
-          .type = "map",
-          .read = std::move(read),
-          .members = std::move(members)};
+Setting duration(std::string name, std::optional<Duration>& target, std::string doc) {
+  return {std::move(name), std::move(doc), "duration", R"("type":["string","integer"])", "", duration_reader(target)};
 }
 
-Setting named(std::string name, Group example, Setting::Reader read_one, std::string doc) {
-  Setting::Reader read = [read_one = std::move(read_one)](const Node& node) -> Result<> {
-    if (node.kind != Node::Kind::map && node.kind != Node::Kind::null) {
-      return node.wrong(fmt::format("`{}` must be a map, with one \"name: ...\" for each and no dashes", node.key));
-    }
-    for (const Node& child : node.children) PAWL_TRY(read_one(child));
-    return {};
-  };
-  return {.name = std::move(name),
-          .doc = std::move(doc),
-          .type = "map by name",
-          .read = std::move(read),
-          .members = std::move(example),
-          .named = true};
+Setting rate(std::string name, Rate& target, std::string doc) {
+  return {std::move(name),
+          std::move(doc),
+          "rate",
+          R"("type":"string")",
+          "",
+          scalar(target, "a rate above 0, such as 200/s, 10/m, 5/h, 100/d or 3/10s", parse_rate)};
 }
 
 Setting one_of(std::string name, std::vector<std::string> words, std::size_t current,

@@ -4,6 +4,7 @@
 // page all come from that, and a default is whatever the target holds before anything is read.
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
@@ -33,6 +34,10 @@ using Group = std::vector<Setting>;
 
 // `where` is for messages: `pipeline "revenue"`.
 [[nodiscard]] Result<> read_group(const Node& node, const Group& group, std::string_view where);
+// For the `shared` settings, which may stand in `outer` or in its member `inner`, but not in both.
+[[nodiscard]] Result<> refuse_twice(const Node& outer, std::string_view inner, const Group& shared);
+[[nodiscard]] Group operator+(Group first, Group second);
+[[nodiscard]] Group documented_as(Group group, const std::string& doc);
 
 [[nodiscard]] Setting text(std::string name, std::string& target, std::string doc);
 [[nodiscard]] Setting sql(std::string name, Sql& target, std::string doc);
@@ -40,9 +45,12 @@ using Group = std::vector<Setting>;
 [[nodiscard]] Setting flag(std::string name, std::optional<bool>& target, std::string doc);
 [[nodiscard]] Setting count(std::string name, int& target, std::string doc);
 [[nodiscard]] Setting count(std::string name, std::optional<int>& target, std::string doc);
+[[nodiscard]] Setting count(std::string name, std::int64_t& target, std::string doc);
 [[nodiscard]] Setting share(std::string name, double& target, std::string doc);
 [[nodiscard]] Setting size(std::string name, std::size_t& target, std::string doc);
 [[nodiscard]] Setting duration(std::string name, Duration& target, std::string doc);
+[[nodiscard]] Setting duration(std::string name, std::optional<Duration>& target, std::string doc);
+[[nodiscard]] Setting rate(std::string name, Rate& target, std::string doc);
 [[nodiscard]] Setting group(std::string name, Group members, std::string doc);
 // A map from the user's names. `example` is bound to nothing that lasts, and only describes the values.
 [[nodiscard]] Setting named(std::string name, Group example, Setting::Reader read_one, std::string doc);

@@ -9,7 +9,7 @@
 namespace pawl::detail {
 
 struct Mistake {
-  std::vector<std::string> path{};  // The keys that lead to it.
+  std::vector<std::string> path{};  // The keys that lead to it. Those that a file lacks are passed over.
   std::string message{};
 };
 

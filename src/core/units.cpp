@@ -18,7 +18,10 @@ struct Unit {
   double factor;
 };
 
+constexpr double amount_max = 1e17;
 constexpr std::array time_units{Unit{"ms", 1e3}, Unit{"s", 1e6}, Unit{"m", 6e7}, Unit{"h", 3.6e9}, Unit{"d", 8.64e10}};
+constexpr std::array iso_date_units{Unit{"w", 6.048e11}, Unit{"d", 8.64e10}};
+constexpr std::array iso_time_units{Unit{"h", 3.6e9}, Unit{"m", 6e7}, Unit{"s", 1e6}};
 constexpr std::array size_units{Unit{"B", 1}, Unit{"KiB", 0x1p10}, Unit{"MiB", 0x1p20}, Unit{"GiB", 0x1p30},
                                 Unit{"", 1},  Unit{"KB", 1e3},     Unit{"MB", 1e6},     Unit{"GB", 1e9}};
 
@@ -36,8 +39,25 @@ std::optional<std::int64_t> parse_amount(std::string_view text, std::span<const 
     total += number * unit->factor;
     text = trim(text.substr(name.size()));
   } while (!text.empty());
-  if (total > 1e17) return std::nullopt;
+  if (total > amount_max) return std::nullopt;
   return std::llround(total);
+}
+
+// Each of `units` at most once, and in their order.
+std::optional<double> sum_iso_parts(std::string_view text, std::span<const Unit> units) {
+  double total = 0;
+  for (const Unit& unit : units) {
+    const std::size_t end = text.find(unit.name);
+    if (end == std::string_view::npos) continue;
+    const std::string_view part = text.substr(0, end);
+    double number = 0;
+    const auto [stop, error] =
+        std::from_chars(part.data(), part.data() + part.size(), number, std::chars_format::fixed);
+    if (!is_digit(text.front()) || error != std::errc{} || stop != part.data() + part.size()) return std::nullopt;
+    total += number * unit.factor;
+    text.remove_prefix(end + 1);
+  }
+  return text.empty() ? std::optional{total} : std::nullopt;
 }
 
 std::string amount_text(double amount, std::span<const Unit> units) {
@@ -63,6 +83,18 @@ std::optional<Duration> parse_duration(std::string_view text) {
   if (text == "0") return Duration{};
   const std::optional<std::int64_t> amount = parse_amount(text, time_units);
   return amount ? std::optional{Duration{*amount}} : std::nullopt;
+}
+
+std::optional<Duration> parse_iso_duration(std::string_view text) {
+  std::string spelled = lower(trim(text));
+  std::ranges::replace(spelled, ',', '.');
+  if (!spelled.starts_with('p') || spelled == "p" || spelled.ends_with('t')) return std::nullopt;
+  const std::string_view parts = std::string_view{spelled}.substr(1);
+  const std::size_t split = parts.find('t');
+  const std::optional<double> date = sum_iso_parts(parts.substr(0, split), iso_date_units);
+  const std::optional<double> time = sum_iso_parts(parts.contains('t') ? parts.substr(split + 1) : "", iso_time_units);
+  if (!date || !time || *date + *time > amount_max) return std::nullopt;
+  return Duration{std::llround(*date + *time)};
 }
 
 std::optional<std::size_t> parse_size(std::string_view text) { return parse_amount(text, size_units); }

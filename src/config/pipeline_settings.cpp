@@ -1,0 +1,116 @@
+#include <fmt/core.h>
+
+#include "config/declarations.hpp"
+#include "config/sink_settings.hpp"
+#include "core/check.hpp"
+#include "core/text.hpp"
+
+namespace pawl::detail {
+namespace {
+
+// A pipeline while it is read, when it is not yet known which kind of sink it has.
+struct Draft {
+  Pipeline pipeline;
+  FileSource file;
+  SinkDraft sink;
+};
+
+// These may stand in the pipeline or in its source.
+Group reading_settings(Draft& draft) {
+  Decoding& decoding = draft.pipeline.decoding;
+  return {
+      choice("format", decoding.format, {"auto", "json", "jsonl", "csv", "tsv"},
+             "`auto` goes by the file's name, then by its first character."),
+      text("encoding", decoding.encoding,
+           "What the files were saved in, if not UTF-8: `windows-1252`, `utf-16`, or any name that iconv knows."),
+      text("decimal_mark", decoding.decimal_mark,
+           "`.` or `,`. Needed only where a number such as 1,234 has two readings."),
+      choice("rewritten", draft.file.rewritten, {"stop", "reread", "replace"},
+             "When bytes already read have changed: stop, read the file again, or swap its rows."),
+  };
+}
+
+Group source_settings(Draft& draft) {
+  Group members{
+      text("file", draft.file.file,
+           "A file, a folder, or a pattern with `*`, `?`, `[a-z]` and `**`. `-` is standard input."),
+      duration("settle", draft.file.settle, "Read a file only once it has not changed for this long."),
+      text("done_marker", draft.file.done_marker,
+           "Read `NAME` only once `NAME` plus this suffix exists, such as `.done`."),
+  };
+  return std::move(members) + documented_as(reading_settings(draft), "The same as on the pipeline.");
+}
+
+// These may stand in the pipeline or in its sink.
+Group calling_settings(Draft& draft) {
+  return Group{sql("transform", draft.pipeline.transform,
+                   "With `http` or `exec`: a SELECT over `batch` that gives what to send: `_seq`, `payload` and "
+                   "perhaps `key`.")} +
+         call_settings(draft.sink);
+}
+
+Group sink_settings(Draft& draft) {
+  return table_settings(draft.sink) + handler_settings(draft.sink) +
+         documented_as(calling_settings(draft), "The same as on the pipeline.") +
+         Group{
+             sql("setup", draft.pipeline.setup, "Statements to run at each start, such as CREATE TABLE IF NOT EXISTS."),
+             names("owns", draft.pipeline.owns,
+                   "The tables that `pipeline reset` empties and `pipeline drop` drops, besides `table`.")};
+}
+
+Group pipeline_settings(Draft& draft) {
+  Pipeline& pipeline = draft.pipeline;
+  Group members{
+      group("source", source_settings(draft), "Where records come from. Required."),
+      fields_setting(pipeline.fields, "The typed columns to take from each record."),
+      text("key", pipeline.key, "The field that gives `_key`, where the source has no keys."),
+      sql("where", pipeline.where, "A condition over the fields. Records that do not meet it are ignored."),
+      names("dedupe", pipeline.dedupe,
+            "The fields that identify an event. A repeat is a duplicate, or with other content a conflict."),
+      group("sink", sink_settings(draft),
+            "What to do with them: one of `table`, `sql`, `each`, `http` and `exec`. Required."),
+      count("concurrency", pipeline.concurrency,
+            "With `http` or `exec`: the most calls at once on each node, up to 4096. One key stays in order."),
+      rate("rate", pipeline.rate, "With `http` or `exec`: the most calls on each node. By default no limit."),
+      choice("on_failure", pipeline.on_failure, {"dead_letter", "stop"},
+             "Whether a rejected record is set aside, or halts the pipeline just before it."),
+      share("max_rejected", pipeline.max_rejected,
+            "The pipeline stops if more than this share of the last 100 or more records fail. 1 allows all."),
+      group("batch",
+            {count("size", pipeline.batch.size, "The most records in one transaction. It is never waited for."),
+             size("bytes", pipeline.batch.bytes, "A batch ends once it takes this much memory."),
+             size("queue", pipeline.batch.queue, "The source pauses while the uncommitted batches take this much.")},
+            "How much is in hand at a time."),
+      retry_setting(pipeline.retry, "For records whose outcome is `retry`."),
+      group("limits",
+            {size("record_size", pipeline.limits.record_size, "A larger record is a dead letter."),
+             count("nesting", pipeline.limits.nesting, "The deepest JSON; at most 1000."),
+             count("columns", pipeline.limits.columns, "The widest CSV row, and the most fields.")},
+            "What is refused as too large."),
+  };
+  return std::move(members) + calling_settings(draft) + reading_settings(draft);
+}
+
+Result<Pipeline> read_pipeline(const Node& node) {
+  Draft draft;
+  draft.pipeline.name = node.key;
+  PAWL_TRY(read_group(node, pipeline_settings(draft), fmt::format("pipeline \"{}\"", printable(node.key))));
+  PAWL_TRY(refuse_twice(node, "source", reading_settings(draft)));
+  PAWL_TRY(refuse_twice(node, "sink", calling_settings(draft)));
+  if (node.find("source") != nullptr) draft.pipeline.source = draft.file;
+  draft.pipeline.sink = PAWL_TRY(choose_sink(node, "sink", {"table", "sql", "each", "http", "exec"}, draft.sink));
+  return std::move(draft.pipeline);
+}
+
+}  // namespace
+
+Setting pipelines_setting(std::vector<Pipeline>& pipelines) {
+  Draft example;
+  const auto add = [&pipelines](const Node& node) -> Result<> {
+    pipelines.push_back(PAWL_TRY(read_pipeline(node)));
+    return {};
+  };
+  return named("pipelines", pipeline_settings(example), add, "Each has its own checkpoints, kept under its name.");
+}
+
+}  // namespace pawl::detail
