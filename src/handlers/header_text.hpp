@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace pawl::detail {
+
+[[nodiscard]] bool is_header_name(std::string_view name);
+// What a record's sender proved itself with, which is not for the handler.
+[[nodiscard]] bool is_credential(std::string_view name);
+
+enum class Percent : std::uint8_t {
+  kept,     // Text that is fit for a header stays as it is.
+  encoded,  // Different texts stay different.
+};
+
+// Percent-encodes what a header's value cannot hold: control bytes, bytes beyond ASCII, and a space at either end.
+void append_header_text(std::string& out, std::string_view text, Percent percent);
+
+}  // namespace pawl::detail
