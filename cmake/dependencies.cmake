@@ -3,12 +3,13 @@ find_package(Threads REQUIRED)
 find_package(SQLite3 3.40 REQUIRED)
 find_package(PostgreSQL 14 REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(CURL 7.85 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(simdjson REQUIRED)
 
-set(PAWL_DEPENDENCIES Threads::Threads SQLite::SQLite3 PostgreSQL::PostgreSQL ZLIB::ZLIB fmt::fmt spdlog::spdlog
-                      simdjson::simdjson)
+set(PAWL_DEPENDENCIES Threads::Threads SQLite::SQLite3 PostgreSQL::PostgreSQL ZLIB::ZLIB CURL::libcurl fmt::fmt
+                      spdlog::spdlog simdjson::simdjson)
 
 # Libraries whose CMake packages are missing, or named differently from one system to the next.
 foreach(entry IN ITEMS "csv;csv.h" "cctz;cctz/time_zone.h" "zstd;zstd.h" "yaml-cpp;yaml-cpp/yaml.h")

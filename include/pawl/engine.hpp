@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <pawl/clock.hpp>
+#include <pawl/job.hpp>
 #include <pawl/pipeline.hpp>
 #include <pawl/report.hpp>
 #include <pawl/result.hpp>
@@ -21,6 +22,7 @@ inline constexpr Duration forever = Duration::max();
 struct Keep {
   Duration inbox = std::chrono::days{30};
   Duration audit = std::chrono::days{365};
+  Duration jobs{};  // Those that are done.
 };
 
 enum class LogLevel : std::uint8_t { debug, info, warning, error, off };
@@ -35,6 +37,9 @@ struct Logging {
 struct Settings {
   std::string store = "pawl.db";  // A SQLite file, ":memory:", or a postgresql:// URL.
   std::vector<Pipeline> pipelines{};
+  std::vector<JobType> jobs{};
+  std::vector<Schedule> schedules{};
+  Retry retry{};  // For the job types that have none.
   Keep keep{};
   Logging log{};
   Duration shutdown_timeout = std::chrono::seconds{30};
@@ -48,8 +53,8 @@ struct Settings {
 // Reads and validates a pawl.yaml.
 [[nodiscard]] Result<Settings> load_settings(const std::filesystem::path& file);
 
-// Runs pipelines. It installs no signal handler. `summary`, `query`, `dead_letters`, `replay` and
-// `request_stop` may be called from any thread; the others from one at a time.
+// Runs pipelines, jobs and schedules. It installs no signal handler. `start`, `stop`, `drain` and `step` may be called
+// from one thread at a time; the others from any.
 class Engine {
  public:
   static constexpr Duration default_wait = std::chrono::seconds{30};
@@ -67,7 +72,7 @@ class Engine {
   Summary stop();
   // Makes `drain` return soon, or a started run wind down, without waiting for that.
   void request_stop();
-  // A whole run: returns once the sources are at their end and no retry is due within `wait`. A pipeline
+  // A whole run: returns once the sources are at their end and no retry or job is due within `wait`. A pipeline
   // whose dependency stays down for `wait` fails. With a `clock` given, it runs on the calling thread.
   Summary drain(Duration wait = default_wait);
   // Instead of `start`: does all that can be done now on the calling thread. Returns when to call again.
@@ -80,6 +85,21 @@ class Engine {
   [[nodiscard]] Result<std::vector<DeadLetter>> dead_letters(std::string_view pipeline);
   // Queues a pipeline's dead letters for this run or the next, and returns how many.
   Result<std::int64_t> replay(std::string_view pipeline);
+
+  // Adds a job in a transaction of its own. Returns its id, or none if an unfinished job has its unique key.
+  Result<std::optional<std::int64_t>> enqueue(const Job& job);
+
+  // The jobs of one type or of all, oldest first, incidents included.
+  [[nodiscard]] Result<std::vector<StoredJob>> jobs(std::string_view type = {});
+
+  // Runs one job once on the calling thread, even if it is not due, is suspended or is an incident.
+  Result<JobReport> run_job(std::int64_t id);
+
+  // Deletes the job with this unique key unless it is running or done, and returns whether it did.
+  Result<bool> cancel(std::string_view type, std::string_view unique_key);
+
+  // Gives the incidents of one type or of all their attempts again, and returns how many.
+  Result<std::int64_t> retry_incidents(std::string_view type = {});
 
  private:
   struct Parts;

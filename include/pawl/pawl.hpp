@@ -5,6 +5,8 @@
 #include <pawl/clock.hpp>
 #include <pawl/engine.hpp>
 #include <pawl/field.hpp>
+#include <pawl/handler.hpp>
+#include <pawl/job.hpp>
 #include <pawl/pipeline.hpp>
 #include <pawl/record.hpp>
 #include <pawl/report.hpp>

@@ -13,6 +13,7 @@
 
 #include <pawl/clock.hpp>
 #include <pawl/field.hpp>
+#include <pawl/handler.hpp>
 #include <pawl/record.hpp>
 #include <pawl/sink.hpp>
 #include <pawl/source.hpp>
@@ -54,6 +55,14 @@ struct EachSink {
   Sql each{};
 };
 
+struct HandlerSink {
+  std::variant<std::monostate, Http, Exec, Function> call{};
+  std::optional<Duration> timeout{};
+  Sql on_result{};
+};
+
+using AnySink = std::variant<std::monostate, TableSink, SqlSink, EachSink, HandlerSink, std::shared_ptr<Sink>>;
+
 enum class Format : std::uint8_t { automatic, json, jsonl, csv, tsv };
 
 struct Decoding {
@@ -78,6 +87,7 @@ struct Retry {
   int attempts = 3;
   Duration delay = std::chrono::seconds{1};
   Duration max_delay = std::chrono::minutes{10};
+  std::vector<Duration> gaps{};  // If given, these are the waits, with no jitter. The last one repeats.
 };
 
 enum class OnFailure : std::uint8_t { dead_letter, stop };
@@ -90,9 +100,12 @@ struct Pipeline {
   Sql where{};
   std::vector<std::string> dedupe{};
   Processor processor{};
+  Sql transform{};
   Sql setup{};
-  std::variant<std::monostate, TableSink, SqlSink, EachSink, std::shared_ptr<Sink>> sink{};
+  AnySink sink{};
   std::vector<std::string> owns{};
+  int concurrency = 1;
+  Rate rate{};
   Decoding decoding{};
   Limits limits{};
   Batching batch{};

@@ -20,13 +20,14 @@ enum class State : std::uint8_t { created, starting, running, stopping, stopped,
 
 [[nodiscard]] std::string_view to_string(State state);
 
-// Committed records: `read` is the sum of the others.
+// Committed records: `read` is the sum of the four that follow it.
 struct Counts {
   std::int64_t read = 0;
   std::int64_t done = 0;
   std::int64_t duplicate = 0;
   std::int64_t ignored = 0;
   std::int64_t dead = 0;
+  std::int64_t retried = 0;  // Failed attempts after which a record was parked.
 
   Counts& operator+=(const Counts& other);
   bool operator==(const Counts&) const = default;
@@ -41,13 +42,25 @@ struct PipelineReport {
   std::vector<std::string> never_seen{};     // Fields that no record had.
   std::optional<std::int64_t> bytes_read{};  // Of files, this run.
   std::optional<std::int64_t> bytes_left{};
+  std::int64_t parked = 0;  // In the store when the run ended.
+};
+
+// One job type in one run.
+struct JobReport {
+  State state = State::created;
+  std::int64_t done = 0;
+  std::int64_t retried = 0;
+  std::int64_t incidents = 0;
+  std::string reason{};  // Why it failed, or what it is waiting for.
 };
 
 struct Summary {
   std::map<std::string, PipelineReport> pipelines{};
+  std::map<std::string, JobReport> jobs{};
+  std::string trouble{};  // Why schedules or staged retries could not be kept, if they could not.
 
   [[nodiscard]] bool failed() const;
-  // Whether the run made a dead letter or left an unfinished record.
+  // Whether the run made a dead letter or an incident, or left an unfinished record.
   [[nodiscard]] bool set_aside() const;
 };
 

@@ -2,9 +2,12 @@
 
 #include <cstdint>
 #include <expected>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
+
+#include <pawl/clock.hpp>
 
 namespace pawl {
 
@@ -18,6 +21,7 @@ enum class Outcome : std::uint8_t {
   conflict,     // Its id was seen before, with other content: a dead letter.
   unavailable,  // A dependency is down: the pipeline waits, and no attempt is spent.
   fatal,        // The pipeline is wrong: it stops and commits nothing more.
+  snooze,       // Not yet: it comes again later, and no attempt is spent.
 };
 
 [[nodiscard]] std::string_view to_string(Outcome outcome);
@@ -27,6 +31,7 @@ struct Error {
   Outcome outcome = Outcome::fatal;
   std::string message{};  // Goes into logs, so it must not quote a record.
   std::string detail{};   // May quote the record: it goes only into the dead letter.
+  std::optional<Duration> after{};  // With `retry`, `snooze` or `unavailable`: how long to wait.
 
   // The message followed by the detail.
   [[nodiscard]] std::string text() const { return detail.empty() ? message : message + " (" + detail + ")"; }
@@ -41,6 +46,9 @@ using Failure = std::unexpected<Error>;
 }
 [[nodiscard]] inline Failure ignore() { return failure(Outcome::ignored, "ignored"); }
 [[nodiscard]] inline Failure retry(std::string message) { return failure(Outcome::retry, std::move(message)); }
+[[nodiscard]] inline Failure snooze(Duration after) {
+  return Failure{Error{.outcome = Outcome::snooze, .message = "snoozed", .after = after}};
+}
 [[nodiscard]] inline Failure reject(std::string message, std::string detail = {}) {
   return failure(Outcome::reject, std::move(message), std::move(detail));
 }

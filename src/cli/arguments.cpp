@@ -1,8 +1,11 @@
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
+#include <charconv>
+
 #include "cli/commands.hpp"
 #include "core/text.hpp"
+#include "jobs/job_queries.hpp"
 
 namespace pawl::detail {
 namespace {
@@ -23,6 +26,8 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
     add_reading();
     add_pipeline();
     add_dead_letters();
+    add_jobs();
+    add_incidents();
   }
 
   std::variant<Invocation, Exit> parse(int count, const char* const* arguments) {
@@ -95,18 +100,20 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
 
   void add_run() {
     CLI::App& run =
-        add(app_, "run", run_command, "Run the pipelines, until SIGTERM or Ctrl-C",
+        add(app_, "run", run_command, "Run pipelines, jobs and schedules, until SIGTERM or Ctrl-C",
             "pawl run\n  pawl run --drain --only sales --json\n  zcat old.jsonl.gz | pawl run    (with `file: \"-\"`)");
-    run.add_flag("--drain", given_.drain, "Stop once the sources are at their end");
+    run.add_flag("--drain", given_.drain, "Stop once the sources are at their end and no job is due");
     run.add_option("--wait", given_.wait, "With --drain: how long to wait for a retry or an outage (default: 30s)")
         ->type_name("DURATION");
-    run.add_option("--only", given_.only, "Run just this pipeline; may be repeated")->type_name("NAME");
+    run.add_option("--only", given_.only, "Run just this pipeline, job type or schedule; may be repeated")
+        ->type_name("NAME");
     run.add_option("--log-format", given_.log_format, "The form of the log on standard error")
         ->check(CLI::IsMember({"text", "json"}));
   }
 
   void add_reading() {
-    add(app_, "status", status_command, "Show each pipeline's state, totals and lag", "pawl status --json");
+    add(app_, "status", status_command, "Show the state, totals and lag of each pipeline and job type",
+        "pawl status --json");
     add(app_, "sql", sql_command, "Read the store", "pawl sql \"SELECT city, total FROM revenue ORDER BY total DESC\"")
         .add_option("QUERY", given_.sql, "One statement, which can only read")
         ->required();
@@ -159,18 +166,143 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
   void add_dead_letters() {
     CLI::App& dlq = add(app_, "dlq", nullptr, "List, show, replay or discard dead letters",
                         "pawl dlq list\n  pawl dlq replay --all");
-    with_filters(add(dlq, "list", dlq_list_command, "List them, oldest first",
-                     "pawl dlq list --pipeline sales --class conflict"))
-        .add_option("--limit", given_.limit, "At most so many")
-        ->check(CLI::PositiveNumber);
+    with_limit(with_filters(add(dlq, "list", dlq_list_command, "List them, oldest first",
+                                "pawl dlq list --pipeline sales --class conflict")));
     with_filters(add(dlq, "show", dlq_show_command, "Show them with their bytes",
                      "pawl dlq show 7\n  pawl dlq show --all --raw > to-mend.jsonl"))
         .add_flag("--raw", given_.raw, "Print only the original bytes, each with a line end");
-    with_filters(
+    with_stages(with_filters(
         add_change(dlq, "replay", dlq_replay_command, "Queue them for the running or the next `pawl run`",
-                   "pawl dlq replay 7 9\n  pawl dlq replay --reason 'CHECK constraint' --note 'constraint relaxed'"));
+                   "pawl dlq replay 7 9\n  pawl dlq replay --reason 'CHECK constraint' --note 'constraint relaxed'")));
     with_filters(add_change(dlq, "discard", dlq_discard_command, "Delete them for good",
                             "pawl dlq discard --class conflict --yes"));
+  }
+
+  void with_stages(CLI::App& app) {
+    StagedArguments& staged = given_.staged;
+    CLI::Option* wanted =
+        app.add_flag("--staged", staged.wanted, "A few first, then more and more, halting when too many fail");
+    app.add_option("--stage-size", staged.size, "How many in the first stage (default: 100)")
+        ->check(CLI::Range(1, 1'000'000'000))
+        ->needs(wanted);
+    app.add_option("--growth", staged.growth, "How many times larger each stage is than the last (default: 5)")
+        ->check(CLI::Range(1, 1000))
+        ->needs(wanted);
+    app.add_option("--pause", staged.pause, "Between stages (default: 5s)")->type_name("DURATION")->needs(wanted);
+    app.add_option("--min-success", staged.percent, "The share of a stage that must succeed (default: 99)")
+        ->type_name("PERCENT")
+        ->needs(wanted);
+    app.add_flag("--detach", staged.detach, "Return at once, instead of following a running `pawl run`")->needs(wanted);
+  }
+
+  // An empty filter would match everything, and is most likely a shell variable that was never set.
+  static CLI::Option* add_text(CLI::App& app, const char* name, std::string& text, const char* summary) {
+    return app.add_option(name, text, summary)->check([](const std::string& value) {
+      return value.empty() ? "it cannot be empty" : "";
+    });
+  }
+
+  // CLI11 would read 010 as 8, and cut a number that is too large down to size.
+  static CLI::Validator whole_number() {
+    const auto normalise = [](std::string& text) -> std::string {
+      std::int64_t number = 0;
+      const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+      if (error != std::errc{} || end != text.data() + text.size()) return text + " is not a whole number of 64 bits";
+      text = std::to_string(number);
+      return "";
+    };
+    return {normalise, ""};
+  }
+
+  CLI::App& with_incident_filters(CLI::App& app) {
+    JobArguments& job = given_.job;
+    app.add_option("ID", given_.ids, "Jobs, by id")->transform(whole_number());
+    add_text(app, "--type", job.type, "Those of this type");
+    add_text(app, "--key", job.key, "Those with this business, exclusive or unique key");
+    add_text(app, "--unique-key", job.unique_key, "The unfinished one with this unique key");
+    add_text(app, "--reason", given_.reason, "Those whose last error holds this text");
+    app.add_flag("--all", given_.all, "Every one that the other filters leave");
+    return app;
+  }
+
+  CLI::App& with_job_filters(CLI::App& app) {
+    JobArguments& job = given_.job;
+    with_incident_filters(app)
+        .add_option("--state", job.state, "Those in this state")
+        ->check(CLI::IsMember(std::vector<std::string>{job_states.begin(), job_states.end()}));
+    app.add_flag("--failed", job.failed, "Those that have failed at least once and are not done");
+    app.add_flag("--no-attempts-left", job.incidents, "The incidents");
+    app.add_flag("--due", job.due, "Those that are due and have not started");
+    app.add_flag("--overdue", job.overdue, "Those that have been so for a minute");
+    app.add_option("--due-for", job.due_for, "Those that have been so for this long")->type_name("DURATION");
+    return app;
+  }
+
+  CLI::App& with_place_in_line(CLI::App& app) {
+    JobArguments& job = given_.job;
+    app.add_option("--priority", job.priority, "The highest goes first")->transform(whole_number());
+    CLI::Option* at = app.add_option("--at", job.at, "When it is due: now, or a time, in UTC unless it has an offset");
+    app.add_option("--in", job.in, "How long until it is due")->type_name("DURATION")->excludes(at->type_name("TIME"));
+    return app;
+  }
+
+  void with_limit(CLI::App& app) {
+    app.add_option("--limit", given_.limit, "At most so many")->check(CLI::PositiveNumber);
+  }
+
+  void add_job_add(CLI::App& jobs) {
+    JobArguments& job = given_.job;
+    CLI::App& app = with_place_in_line(
+        add_change(jobs, "add", job_add_command, "Add a job",
+                   "pawl job add send_notice '{\"case\":17}'\n  pawl job add remind --in 24h --unique-key user-9"));
+    add_text(app, "TYPE", job.type, "Its type")->required();
+    app.add_option("PAYLOAD,--payload", job.payload, "JSON, or - to read it from standard input (default: {})");
+    add_text(app, "--exclusive-key", job.exclusive_key, "Jobs with the same one never run at the same time");
+    add_text(app, "--unique-key", job.unique_key, "Add nothing if an unfinished job of this type has it");
+    add_text(app, "--business-key", job.business_key, "What to find it by");
+    app.add_option("--header", job.headers, "May be repeated")->type_name("NAME=VALUE")->allow_extra_args(false);
+    app.add_flag("--force", given_.force, "Add it even if neither the settings nor the store know its type");
+  }
+
+  void add_jobs() {
+    CLI::App& jobs = add(app_, "job", nullptr, "Add, list, show, run, suspend, resume, change or cancel jobs",
+                         "pawl job add send_notice\n  pawl job list --failed");
+    add_job_add(jobs);
+    with_limit(with_job_filters(add(jobs, "list", job_list_command, "List them, oldest first",
+                                    "pawl job list --overdue\n  pawl job list --type send_notice --failed")));
+    with_job_filters(
+        add(jobs, "show", job_show_command, "Show them with their payloads and failed attempts", "pawl job show 7"));
+    add_change(jobs, "run", job_run_command, "Run one here and now, even if it is not due, suspended or an incident",
+               "pawl job run 7")
+        .add_option("ID", given_.ids, "The job")
+        ->transform(whole_number())
+        ->required()
+        ->expected(1)
+        ->allow_extra_args(false);
+    with_job_filters(add_change(jobs, "suspend", job_suspend_command,
+                                "Hold jobs back; with only --type, the type itself and so its future jobs too",
+                                "pawl job suspend 7\n  pawl job suspend --type send_notice --note 'mail is down'"));
+    with_job_filters(add_change(jobs, "resume", job_resume_command,
+                                "Let suspended jobs go on; with only --type, the type itself",
+                                "pawl job resume 7\n  pawl job resume --type send_notice"));
+    with_place_in_line(
+        with_job_filters(add_change(jobs, "set", job_set_command, "Change their priority or due time",
+                                    "pawl job set 7 --priority 100\n  pawl job set --state retrying --at now")));
+    with_job_filters(add_change(jobs, "cancel", job_cancel_command, "Delete those that are not running",
+                                "pawl job cancel --type remind --unique-key user-9\n  pawl job cancel --failed --yes"));
+  }
+
+  void add_incidents() {
+    CLI::App& incidents = add(app_, "incident", nullptr, "List, show or retry the jobs that have no attempts left",
+                              "pawl incident list\n  pawl incident retry --all --staged");
+    incidents.callback([this] { given_.job.incident_command = given_.job.incidents = true; });
+    with_limit(with_incident_filters(
+        add(incidents, "list", job_list_command, "List them, oldest first", "pawl incident list --type send_notice")));
+    with_incident_filters(add(incidents, "show", job_show_command, "Show them with their payloads and failed attempts",
+                              "pawl incident show 7"));
+    with_stages(with_incident_filters(
+        add_change(incidents, "retry", incident_retry_command, "Give them all their attempts again",
+                   "pawl incident retry 7\n  pawl incident retry --type send_notice --staged --pause 1m")));
   }
 
   CLI::App app_{"Pawl turns events into rows, exactly once.", "pawl"};

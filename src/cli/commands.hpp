@@ -11,6 +11,7 @@ namespace pawl::detail {
 
 [[nodiscard]] Result<Settings> settings_for(const Invocation& invocation);
 [[nodiscard]] Result<Desk> desk_for(const Invocation& invocation);
+[[nodiscard]] Desk desk_for(Settings settings, const Invocation& invocation);
 
 Result<Exit> init_command(const Invocation& invocation);
 Result<Exit> check_command(const Invocation& invocation);
@@ -34,5 +35,16 @@ Result<Exit> dlq_list_command(const Invocation& invocation);
 Result<Exit> dlq_show_command(const Invocation& invocation);
 Result<Exit> dlq_replay_command(const Invocation& invocation);
 Result<Exit> dlq_discard_command(const Invocation& invocation);
+
+// These two serve `pawl incident` as well.
+Result<Exit> job_list_command(const Invocation& invocation);
+Result<Exit> job_show_command(const Invocation& invocation);
+Result<Exit> job_add_command(const Invocation& invocation);
+Result<Exit> job_run_command(const Invocation& invocation);
+Result<Exit> job_suspend_command(const Invocation& invocation);
+Result<Exit> job_resume_command(const Invocation& invocation);
+Result<Exit> job_set_command(const Invocation& invocation);
+Result<Exit> job_cancel_command(const Invocation& invocation);
+Result<Exit> incident_retry_command(const Invocation& invocation);
 
 }  // namespace pawl::detail

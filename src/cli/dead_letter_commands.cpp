@@ -2,6 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/staged_command.hpp"
 #include "codec/json.hpp"
 #include "core/text.hpp"
 #include "ops/dead_letter_actions.hpp"
@@ -97,6 +98,10 @@ Result<Exit> dlq_show_command(const Invocation& invocation) {
 
 Result<Exit> dlq_replay_command(const Invocation& invocation) {
   Desk desk = PAWL_TRY(desk_for(invocation));
+  if (invocation.staged.wanted) {
+    const Staging staging = PAWL_TRY(staging_of(invocation));
+    return follow(invocation, desk, PAWL_TRY(begin_staged(desk, PAWL_TRY(chosen_by(invocation)), staging)));
+  }
   const auto [queued, not_replayable] = PAWL_TRY(replay_matching(desk, PAWL_TRY(chosen_by(invocation))));
   if (invocation.json) {
     print_json(JsonObject{}.add("queued", queued).add("not_replayable", not_replayable));

@@ -17,6 +17,37 @@ enum class Exit : std::uint8_t {
   set_aside = 3,  // A drain finished, but left something for an operator.
 };
 
+struct JobArguments {
+  std::string type{};
+  std::string unique_key{};
+
+  std::string payload = "{}";
+  std::string exclusive_key{};
+  std::string business_key{};
+  std::vector<std::string> headers{};
+  std::optional<std::int64_t> priority{};
+  std::optional<std::string> at{};
+  std::optional<std::string> in{};
+
+  std::string key{};
+  std::string state{};
+  bool failed = false;
+  bool incidents = false;
+  bool due = false;
+  bool overdue = false;
+  std::optional<std::string> due_for{};
+  bool incident_command = false;  // It is one of `pawl incident`, which implies `incidents`.
+};
+
+struct StagedArguments {
+  bool wanted = false;
+  bool detach = false;
+  std::optional<std::int64_t> size{};
+  std::optional<std::int64_t> growth{};
+  std::optional<std::string> pause{};
+  std::optional<double> percent{};
+};
+
 struct Invocation;
 using Command = Result<Exit> (*)(const Invocation&);
 
@@ -53,6 +84,9 @@ struct Invocation {
   std::string reason{};
   bool all = false;
   bool raw = false;
+
+  JobArguments job{};
+  StagedArguments staged{};
 };
 
 // An exit code comes back once help or an error has been printed.

@@ -18,9 +18,11 @@ Result<Settings> settings_for(const Invocation& invocation) {
   return settings;
 }
 
-Result<Desk> desk_for(const Invocation& invocation) {
-  return Desk{PAWL_TRY(settings_for(invocation)), {.name = operator_name(), .note = invocation.note}};
+Desk desk_for(Settings settings, const Invocation& invocation) {
+  return Desk{std::move(settings), {.name = operator_name(), .note = invocation.note}};
 }
+
+Result<Desk> desk_for(const Invocation& invocation) { return desk_for(PAWL_TRY(settings_for(invocation)), invocation); }
 
 namespace {
 

@@ -7,6 +7,7 @@
 #include <iostream>
 
 #include "core/text.hpp"
+#include "core/units.hpp"
 
 namespace pawl::detail {
 namespace {
@@ -36,6 +37,11 @@ void add_counts(JsonObject& object, const Counts& counts) {
   object.add("ignored", counts.ignored).add("dead", counts.dead);
 }
 
+std::string short_time(Instant instant) {
+  const std::string text = timestamp_text(instant);
+  return text.substr(0, text.find('.')) + "Z";
+}
+
 void print_table(const Table& table, bool json) {
   if (json) {
     for (const Values& row : table.rows) {
@@ -63,12 +69,22 @@ void print_table(const Table& table, bool json) {
       line += fmt::format("{}{}{}{}", i > 0 ? "  " : "", numeric[i] ? padding : "", text,
                           numeric[i] || i + 1 == row.size() ? "" : padding);
     }
-    fmt::print("{}\n", line);
+    fmt::print("{}\n", row.back() == Value{""} ? line.substr(0, line.find_last_not_of(' ') + 1) : line);
   };
   measure(header);
   std::ranges::for_each(table.rows, measure);
   print(header);
   std::ranges::for_each(table.rows, print);
+}
+
+void print_tables(const std::vector<Table>& tables) {
+  bool printed = false;
+  for (const Table& table : tables) {
+    if (table.rows.empty()) continue;
+    if (std::exchange(printed, true)) fmt::print("\n");
+    print_table(table, false);
+  }
+  if (!printed) print_table(tables.front(), false);
 }
 
 Result<> confirm(const Invocation& invocation, const std::string& what) {

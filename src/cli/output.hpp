@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include <pawl/report.hpp>
 #include <pawl/result.hpp>
@@ -13,8 +14,13 @@ namespace pawl::detail {
 
 // In aligned columns, or as one JSON object a row.
 void print_table(const Table& table, bool json);
+// Those that have rows, with a line between them; the first if none has.
+void print_tables(const std::vector<Table>& tables);
 void print_json(const JsonObject& object);
 void add_counts(JsonObject& object, const Counts& counts);
+// To the second, for people.
+[[nodiscard]] std::string short_time(Instant instant);
+[[nodiscard]] inline Value or_null(const std::string& text) { return text.empty() ? Value{} : text; }
 
 // Asks on the terminal, unless --yes was given. `what` completes "This will ".
 [[nodiscard]] Result<> confirm(const Invocation& invocation, const std::string& what);

@@ -25,7 +25,7 @@ Result<Exit> wipe_command(const Invocation& invocation, Wipe wipe) {
     const std::vector<std::string> tables = PAWL_TRY(tables_to_wipe(desk, invocation.pipelines, wipe));
     const std::string touched = fmt::format("{} the table{} {}, and ", wipe == Wipe::reset ? "empty" : "drop",
                                             tables.size() > 1 ? "s" : "", join(tables));
-    PAWL_TRY(confirm(invocation, fmt::format("{}delete the checkpoints, ids and dead letters of {}",
+    PAWL_TRY(confirm(invocation, fmt::format("{}delete the checkpoints, ids, parked records and dead letters of {}",
                                              tables.empty() ? "" : touched, join(invocation.pipelines))));
     return wipe_pipelines(desk, invocation.pipelines, wipe);
   });

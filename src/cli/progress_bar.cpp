@@ -12,6 +12,19 @@
 
 namespace pawl::detail {
 
+namespace {
+
+std::string jobs_text(const Summary& summary) {
+  JobReport all;
+  for (const auto& [name, report] : summary.jobs) {
+    all.done += report.done;
+    all.incidents += report.incidents;
+  }
+  return counted(all.done, "job") + (all.incidents > 0 ? "  " + counted(all.incidents, "incident") : "");
+}
+
+}  // namespace
+
 ProgressBar::ProgressBar(bool wanted)
     : enabled_{wanted && isatty(STDERR_FILENO) == 1}, recent_{{.at = steady_clock().now()}} {}
 
@@ -46,6 +59,7 @@ void ProgressBar::draw(const Summary& summary) {
                        duration_text(std::chrono::seconds{std::llround(std::ceil(seconds_left))}));
   }
   if (dead > 0) line += fmt::format("  {} dead", grouped(dead));
+  if (!summary.jobs.empty()) line = (summary.pipelines.empty() ? "" : line + "  ") + jobs_text(summary);
   winsize window{};
   if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0) line = line.substr(0, window.ws_col - 1);
   fmt::print(stderr, "\r\033[K{}", line);

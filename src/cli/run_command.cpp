@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -7,11 +8,13 @@
 #include <thread>
 
 #include "cli/commands.hpp"
-#include "cli/output.hpp"
+#include "cli/job_choice.hpp"
 #include "cli/progress_bar.hpp"
+#include "cli/run_summary.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 #include "io/system.hpp"
+#include "ops/selection.hpp"
 
 namespace pawl::detail {
 namespace {
@@ -41,10 +44,23 @@ class Signals {
   sigset_t set_{};
 };
 
-bool all_ended(const Summary& summary) {
-  return std::ranges::all_of(summary.pipelines, [](const auto& entry) {
+// Each call in flight takes a socket or some pipes, and the usual limit is 1024. Children inherit it, and some close
+// every descriptor up to it, so it goes no higher than is of use.
+void allow_many_files() {
+  constexpr rlim_t enough = 65'536;
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= enough) return;
+  limit.rlim_cur = std::min(limit.rlim_max, enough);
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+bool all_ended(const Summary& summary, const Settings& settings) {
+  const auto ended = [](const auto& entry) {
     return entry.second.state == State::stopped || entry.second.state == State::failed;
-  });
+  };
+  // Schedules keep a run going, but not one that has failed in all else.
+  const bool scheduling = !settings.schedules.empty() && !summary.failed();
+  return !scheduling && std::ranges::all_of(summary.pipelines, ended) && std::ranges::all_of(summary.jobs, ended);
 }
 
 struct Ended {
@@ -53,9 +69,9 @@ struct Ended {
 };
 
 // The engine runs on another thread, while this one watches for signals and draws the progress.
-Ended run_to_end(Engine& engine, std::optional<Duration> drain, Duration shutdown_timeout, bool show_progress) {
+Ended run_to_end(Engine& engine, std::optional<Duration> drain, const Settings& settings) {
   const Signals signals;
-  ProgressBar bar{show_progress};
+  ProgressBar bar{settings.log.format == LogFormat::text};
   std::atomic<bool> done = false;
   const auto in_background = [&done](auto work) {
     return std::jthread{[&done, work] {
@@ -73,71 +89,38 @@ Ended run_to_end(Engine& engine, std::optional<Duration> drain, Duration shutdow
     if (signals.await_stop()) {
       if (give_up_at != never)
         std::_Exit(std::to_underlying(Exit::failed));  // Asked twice. It is as safe as any crash.
-      give_up_at = after(steady_clock().now() + 2s, std::min<Duration>(shutdown_timeout, 24h));
+      give_up_at = after(steady_clock().now() + 2s, std::min<Duration>(settings.shutdown_timeout, 24h));
     }
     // Only a read that cannot be broken off gets this far, and it has nothing to commit.
     if (steady_clock().now() > give_up_at) std::_Exit(std::to_underlying(Exit::fine));
     if (give_up_at != never) engine.request_stop();
     const Summary summary = engine.summary();
-    if (!worker.joinable() && (give_up_at != never || all_ended(summary)))
+    if (!worker.joinable() && (give_up_at != never || all_ended(summary, settings)))
       worker = in_background([&] { engine.stop(); });
     bar.draw(summary);
   }
   return {.summary = engine.summary(), .interrupted = give_up_at != never};
 }
 
-void print_summary(const Summary& summary, Duration took, bool json) {
-  JsonObject pipelines;
-  Table table{.columns = {"pipeline", "state", "read", "done", "duplicate", "ignored", "dead"}};
-  Counts all;
-  for (const auto& [name, report] : summary.pipelines) {
-    const Counts& counts = report.counts;
-    JsonObject object;
-    add_counts(object, counts);
-    if (report.state == State::failed) object.add("error", report.reason);
-    if (!report.unfinished.empty()) object.add_json("unfinished", json_strings(report.unfinished));
-    if (!report.never_seen.empty()) object.add_json("never_seen", json_strings(report.never_seen));
-    pipelines.add_json(name, object.text());
-    table.rows.push_back(
-        {name, to_string(report.state), counts.read, counts.done, counts.duplicate, counts.ignored, counts.dead});
-    all += counts;
-  }
-  if (json) {
-    print_json(JsonObject{}.add_json("pipelines", pipelines.text()).add_json("jobs", "{}"));
-    return;
-  }
-  print_table(table, false);
-  fmt::print("{} in {}.{}\n", counted(all.read, "record"), duration_text(took),
-             all.dead > 0 ? " `pawl dlq list` shows what was set aside." : "");
-}
-
 }  // namespace
 
 Result<Exit> run_command(const Invocation& invocation) {
-  Settings settings = PAWL_TRY(settings_for(invocation));
-  const std::optional<Duration> wait = parse_duration(invocation.wait);
-  if (!wait) return fatal(fmt::format("--wait must be a duration such as 30s or 5m, not \"{}\"", invocation.wait));
-  for (const std::string& name : invocation.only) {
-    if (std::ranges::count(settings.pipelines, name, &Pipeline::name) == 0)
-      return Desk{settings, {}}.unknown_pipeline(name);
-  }
-  std::erase_if(settings.pipelines, [&](const Pipeline& pipeline) {
-    return !invocation.only.empty() && std::ranges::count(invocation.only, pipeline.name) == 0;
-  });
-  if (settings.pipelines.empty()) fmt::print(stderr, "warning: {} has no pipelines\n", invocation.settings_file);
+  const Duration wait = PAWL_TRY(duration_in("--wait", invocation.wait));
+  Settings settings = PAWL_TRY(only(PAWL_TRY(settings_for(invocation)), invocation.only));
+  if (settings.pipelines.empty() && settings.jobs.empty() && settings.schedules.empty())
+    fmt::print(stderr, "warning: {} has no pipelines, jobs or schedules\n", invocation.settings_file);
   if (invocation.json) settings.log.format = LogFormat::json;
   if (!invocation.log_format.empty())
     settings.log.format = invocation.log_format == "json" ? LogFormat::json : LogFormat::text;
 
+  allow_many_files();
   const Instant begun = steady_clock().now();
   Engine engine = PAWL_TRY(Engine::create(settings));
-  const auto [summary, interrupted] = run_to_end(engine, invocation.drain ? wait : std::nullopt,
-                                                 settings.shutdown_timeout, settings.log.format == LogFormat::text);
+  const auto [summary, interrupted] =
+      run_to_end(engine, invocation.drain ? std::optional{wait} : std::nullopt, settings);
   print_summary(summary, steady_clock().now() - begun, invocation.json);
-  for (const auto& [name, report] : summary.pipelines) {
-    if (report.state == State::failed && settings.log.level == LogLevel::off)
-      fmt::print(stderr, "pawl: {}: {}\n", name, printable(report.reason));
-  }
+  if (settings.log.level == LogLevel::off) print_failures(summary);
+  if (!summary.trouble.empty()) fmt::print(stderr, "pawl: {}\n", printable(summary.trouble));
   if (summary.failed()) return Exit::failed;
   return invocation.drain && !interrupted && summary.set_aside() ? Exit::set_aside : Exit::fine;
 }

@@ -4,7 +4,6 @@
 #include "cli/output.hpp"
 #include "config/reference.hpp"
 #include "core/text.hpp"
-#include "ops/check.hpp"
 #include "ops/starter.hpp"
 
 namespace pawl::detail {
@@ -42,28 +41,6 @@ Result<Exit> init_command(const Invocation& invocation) {
     if (guessed.doubtful) fmt::print("  {} is kept as text: {}\n", guessed.field.name, guessed.remark);
   }
   fmt::print("Next: pawl run --drain{}\n", option);
-  return Exit::fine;
-}
-
-Result<Exit> check_command(const Invocation& invocation) {
-  const Settings settings = PAWL_TRY(settings_for(invocation));
-  const std::vector<Explanation> explanations = PAWL_TRY(check_pipelines(settings));
-  if (invocation.json) {
-    JsonObject pipelines;
-    for (const Explanation& explanation : explanations) {
-      JsonObject facts;
-      for (const auto& [topic, fact] : explanation.facts) facts.add(topic, fact);
-      pipelines.add_json(explanation.pipeline, facts.add_json("warnings", json_strings(explanation.warnings)).text());
-    }
-    print_json(JsonObject{}.add("store", masked(settings.store)).add_json("pipelines", pipelines.text()));
-    return Exit::fine;
-  }
-  fmt::print("{} is valid. The store is {}.\n", invocation.settings_file, printable(masked(settings.store)));
-  for (const Explanation& explanation : explanations) {
-    fmt::print("\n{}\n", explanation.pipeline);
-    for (const auto& [topic, fact] : explanation.facts) fmt::print("  {:<10} {}\n", topic, printable(fact));
-    for (const std::string& warning : explanation.warnings) fmt::print("  {:<10} {}\n", "warning", printable(warning));
-  }
   return Exit::fine;
 }
 

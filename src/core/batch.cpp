@@ -20,7 +20,7 @@ std::size_t Batch::bytes(std::size_t fields) const {
 
 void Batch::fail(Row row, Error error) {
   const Outcome outcome = error.outcome;
-  if (outcome == Outcome::retry || outcome == Outcome::unavailable || outcome == Outcome::fatal) {
+  if (is_open(outcome)) {
     verdicts[row].stage = Stage::waiting;
     undecided.push_back(row);
   } else {
@@ -58,15 +58,22 @@ void Batch::clear() {
   seen.clear();
   position.reset();
   retraction = {};
-  continues = replay = false;
+  claims.clear();
+  parts.clear();
+  first_parts.clear();
+  results.clear();
+  continues = claimed = jobs = false;
 }
 
 std::string Batch::origin(Row row) const {
   const Shard& shard = shard_of(row);
+  if (jobs) return "job " + position_of(row);
   return shard.file.empty() ? position_of(row) : fmt::format("{}:{}", shard.file, entries[row].line);
 }
 
-std::string Batch::position_of(Row row) const { return fmt::format("{}@{}", shard_of(row).name, entries[row].offset); }
+std::string Batch::position_of(Row row) const {
+  return jobs ? std::to_string(entries[row].offset) : fmt::format("{}@{}", shard_of(row).name, entries[row].offset);
+}
 
 std::optional<std::string> Batch::header(Row row, std::string_view name) const {
   std::optional<std::string> last;

@@ -29,9 +29,22 @@ struct Shard {
   std::int64_t partition = 0;
   std::string file{};
   std::string header{};  // The CSV header that its records need, separator first; empty for JSON.
-  // If the shard is a dead letter being replayed: its id and its lease's token.
-  std::int64_t work_id = 0;
+  };
+
+// A lease on a row of the work table: a job, a parked record, or a dead letter being replayed.
+struct Claim {
+  std::int64_t id = 0;
   std::int64_t token = 0;
+  int failures = 0;     // The attempts that it had spent.
+  std::string_view reason{};  // Of the last of them.
+  Cell turn{};          // The key whose turn it has.
+  bool unique = false;  // It has a unique key.
+};
+
+// One row that `transform` made of a record.
+struct Part {
+  Cell key{};
+  Cell payload{};
 };
 
 // A record as its source gave it. The views point into the batch's arena.
@@ -55,7 +68,7 @@ enum class Stage : std::uint8_t {
   fresh,     // Decoded.
   started,   // With an asynchronous sink.
   waiting,   // For its next attempt.
-  finished,  // It has its outcome, and `done` means that it is yet to be written.
+  finished,  // It has its outcome, yet to be written: `done` applies it, and `snooze` parks it.
   closed,    // Committed, or no longer ours.
 };
 
@@ -74,9 +87,17 @@ constexpr bool is_dead(Outcome outcome) {
   return outcome == Outcome::reject || outcome == Outcome::conflict || outcome == Outcome::retry;
 }
 
+// Whether the record is to be tried again, as far as the outcome says.
+constexpr bool is_open(Outcome outcome) {
+  return outcome == Outcome::retry || outcome == Outcome::snooze || outcome == Outcome::unavailable ||
+         outcome == Outcome::fatal;
+}
+
 struct Fault {
   Error error{};
   std::optional<Instant> first_at{};
+  std::optional<Instant> last_at{};  // If the sink held the failure back before reporting it.
+  Instant due{};                     // Of its next attempt.
 };
 
 // Files whose rows a corrected file takes the place of.
@@ -99,7 +120,13 @@ struct Batch {
   std::any position{};       // The source's own notes.
   Retraction retraction{};   // Applied in the transaction of this batch, before its records.
   bool continues = false;    // It must commit together with the next batch.
-  bool replay = false;
+  bool claimed = false;      // It comes from the work table, with one of `claims` for each record.
+  bool jobs = false;
+  std::vector<Claim> claims{};
+  std::vector<Part> parts{};
+  std::vector<std::uint32_t> first_parts{};  // For each record and one more; empty with no `transform`.
+  std::map<Row, std::string> results{};      // A handler's answers, until they are written.
+  std::uint64_t serial = 0;                  // Rises with each batch that a runner takes on.
   std::size_t charge = 0;  // What it counts for in its queue.
 
   [[nodiscard]] Row size() const { return static_cast<Row>(entries.size()); }
@@ -109,6 +136,13 @@ struct Batch {
   [[nodiscard]] const Shard& shard_of(Row row) const { return shards[entries[row].shard]; }
   [[nodiscard]] Cell cell(Row row, std::size_t field) const { return cells[(row * width) + field]; }
   [[nodiscard]] std::span<Cell> cells_of(Row row) { return std::span{cells}.subspan(row * width, width); }
+
+  [[nodiscard]] std::span<const Part> parts_of(Row row) const {
+    if (first_parts.empty()) return {};
+    return std::span{parts}.subspan(first_parts[row], first_parts[row + 1] - first_parts[row]);
+  }
+  // The key among whose records this one keeps its order; NULL if there is none.
+  [[nodiscard]] Cell lane(Row row) const { return parts_of(row).empty() ? entries[row].key : parts_of(row)[0].key; }
 
   // For a loop that has got to `rows[at]`: asks the processor for the values of rows a little further on. Another core
   // wrote them, so each would be a long wait. GCC drops a call that only prefetches, unless it is inlined.
@@ -137,7 +171,7 @@ struct Batch {
   void close_shard(std::string_view name);
   void clear();
 
-  // For people: "sales.csv:212", or "source@17".
+  // For people: "sales.csv:212", "source@17" or "job 17".
   [[nodiscard]] std::string origin(Row row) const;
   // For machines: it stays the same when a file is renamed.
   [[nodiscard]] std::string position_of(Row row) const;
@@ -145,6 +179,12 @@ struct Batch {
 };
 
 using BatchPtr = std::unique_ptr<Batch>;
+
+struct Place {
+  Batch* batch = nullptr;
+  Row row = 0;
+  bool operator==(const Place&) const = default;
+};
 
 // Why rows could not be written, and the row at fault if that is known.
 struct RowError {

@@ -52,6 +52,16 @@ std::string headers_to_json(const Headers& headers) {
   return object.text();
 }
 
+Headers headers_from_json(std::string_view json) {
+  const auto object = nlohmann::json::parse(replace_invalid_utf8(json), nullptr, false);
+  Headers headers;
+  if (!object.is_object()) return headers;
+  for (const auto& [name, value] : object.items()) {
+    if (!value.is_null()) headers.emplace_back(name, value.is_string() ? value.get<std::string>() : value.dump());
+  }
+  return headers;
+}
+
 JsonObject& JsonObject::add_json(std::string_view name, std::string_view json) {
   if (!members_.empty()) members_ += ',';
   members_.append(json_string(name)).append(":").append(json);

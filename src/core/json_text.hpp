@@ -18,6 +18,8 @@ namespace pawl::detail {
 [[nodiscard]] std::string json_value(const Value& value);
 [[nodiscard]] std::string json_strings(const std::vector<std::string>& texts);
 [[nodiscard]] std::string headers_to_json(const Headers& headers);
+// The members of an object, in order. A value that is not a string is given as JSON.
+[[nodiscard]] Headers headers_from_json(std::string_view json);
 
 // Builds an object, with its members in the order given.
 class JsonObject {

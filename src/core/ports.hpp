@@ -78,6 +78,14 @@ class Decoder {
   virtual void decode(Batch& batch) = 0;
 };
 
+// A sink's dependency is down, and the sink itself pauses and probes.
+struct Outage {
+  Instant since{};
+  Error error{};
+  std::string position{};  // Of the first record that met it.
+  std::string origin{};
+};
+
 class Sink {
  public:
   virtual ~Sink() = default;
@@ -99,6 +107,20 @@ class Sink {
   virtual void abandon() {}
   // The run is stopping: finish the records that are under way, and begin no other.
   virtual void wind_down() {}
+
+  // The run has ended: let go of connections and children.
+  virtual void close() {}
+
+  // Lets go of a row that is waiting to start again, and of the rows that wait behind it. It returns the latter.
+  [[nodiscard]] virtual std::vector<Place> withdraw(const Batch& /*batch*/, Row /*row*/) { return {}; }
+
+  // How many more jobs it could soon begin.
+  [[nodiscard]] virtual std::size_t appetite() { return 0; }
+
+  // The claimed rows are ours until then, and none may begin later.
+  virtual void leased_until(Instant /*end*/) {}
+
+  [[nodiscard]] virtual std::optional<Outage> outage() { return std::nullopt; }
 
   // Applies `rows` inside `tx`, and returns those that it ignored as stale. After a failure the runner undoes
   // what it wrote and calls it again with any subset, so it must leave no trace outside the transaction.

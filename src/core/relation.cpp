@@ -11,7 +11,7 @@ namespace {
 
 std::string id_of(const Batch& batch, Row row, const Columns& id) {
   if (id.empty()) {
-    std::optional<std::string> event_id = batch.header(row, "event_id");
+    std::optional<std::string> event_id = batch.jobs ? std::nullopt : batch.header(row, "event_id");
     return event_id ? *std::move(event_id) : batch.position_of(row);
   }
   if (id.size() == 1) return to_value(batch.cell(row, id[0].field), id[0].type).text();
@@ -82,9 +82,14 @@ Cell Relation::derived(const Batch& batch, Row row, const Column& column, std::s
     case Origin::deleted: return Cell{std::int64_t{entry.deleted ? 1 : 0}};
     case Origin::live: return Cell{std::int64_t{1}};  // A pipeline that is no view's version is always live.
     case Origin::id: return Cell{scratch = id_of(batch, row, id)};
+    case Origin::result: return batch.results.contains(row) ? Cell{batch.results.at(row)} : Cell{};
     case Origin::shard: return Cell{shard.name};
   }
   std::unreachable();
+}
+
+void offer(Relation& relation, Column column) {
+  if (relation.find(column.name) == nullptr) relation.columns.push_back(std::move(column));
 }
 
 void identify(const Batch& batch, Row row, const Columns& fields, std::string& out) {

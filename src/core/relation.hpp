@@ -31,6 +31,7 @@ enum class Origin : std::uint8_t {
   deleted,
   live,
   id,
+  result,
   shard
 };
 
@@ -67,6 +68,9 @@ struct Relation {
 [[nodiscard]] const Columns& system_columns();
 // The relation `batch`, with the fields and every system column.
 [[nodiscard]] Relation batch_relation(std::span<const Field> fields, std::span<const std::string> dedupe);
+
+// Adds a column, unless a field has taken its name.
+void offer(Relation& relation, Column column);
 
 // Replaces `out` with bytes that are equal just when the values of `fields` are.
 void identify(const Batch& batch, Row row, const Columns& fields, std::string& out);

@@ -17,6 +17,9 @@ inline constexpr std::int64_t microseconds_per_day = 86'400'000'000;
 
 // "250ms", "1.5s", "1h30m", "30d", "0" or "forever".
 [[nodiscard]] std::optional<Duration> parse_duration(std::string_view text);
+// An ISO-8601 duration of fixed length, such as "PT5M" or "P1DT12H": no months or years.
+[[nodiscard]] std::optional<Duration> parse_iso_duration(std::string_view text);
+
 // "512", "64KiB", "16 MiB", "1GB".
 [[nodiscard]] std::optional<std::size_t> parse_size(std::string_view text);
 // In the largest unit that it reaches, with at most one decimal.

@@ -32,7 +32,7 @@ void detail::invariant_broken(const char* condition, const char* file, int line)
 std::string_view version() { return PAWL_VERSION; }
 
 std::string_view to_string(Outcome outcome) {
-  constexpr std::array names{"done", "duplicate", "ignored", "retry", "reject", "conflict", "unavailable", "fatal"};
+  constexpr std::array names{"done", "duplicate", "ignored", "retry", "reject", "conflict", "unavailable", "fatal", "snooze"};
   return names.at(std::to_underlying(outcome));
 }
 
@@ -47,16 +47,20 @@ Counts& Counts::operator+=(const Counts& other) {
   duplicate += other.duplicate;
   ignored += other.ignored;
   dead += other.dead;
+  retried += other.retried;
   return *this;
 }
 
 bool Summary::failed() const {
-  return std::ranges::any_of(pipelines, [](const auto& entry) { return entry.second.state == State::failed; });
+  const auto has_failed = [](const auto& entry) { return entry.second.state == State::failed; };
+  return std::ranges::any_of(pipelines, has_failed) || std::ranges::any_of(jobs, has_failed) || !trouble.empty();
 }
 
 bool Summary::set_aside() const {
   return std::ranges::any_of(
-      pipelines, [](const auto& entry) { return entry.second.counts.dead > 0 || !entry.second.unfinished.empty(); });
+             pipelines,
+             [](const auto& entry) { return entry.second.counts.dead > 0 || !entry.second.unfinished.empty(); }) ||
+         std::ranges::any_of(jobs, [](const auto& entry) { return entry.second.incidents > 0; });
 }
 
 std::int64_t Value::integer() const {

@@ -5,7 +5,9 @@
 #include "codec/decoder.hpp"
 #include "core/hash.hpp"
 #include "core/text.hpp"
+#include "handlers/handlers.hpp"
 #include "io/system.hpp"
+#include "sinks/handler_sink.hpp"
 #include "sinks/sinks.hpp"
 #include "sources/sources.hpp"
 
@@ -19,7 +21,42 @@ std::unique_ptr<Source> source_of(const Settings& settings, const Pipeline& pipe
   return make_file_source(file_options(settings, pipeline, *file), world);
 }
 
-std::unique_ptr<Sink> sink_of(const Pipeline& pipeline, const Relation& relation) {
+using namespace std::chrono_literals;
+
+constexpr std::size_t job_queue_bytes = std::size_t{64} << 20U;
+
+std::unique_ptr<Handler> handler_of(const HandlerSink& sink, const HandlerOptions& options, bool threaded) {
+  if (const auto* http = std::get_if<Http>(&sink.call)) return make_http_handler(*http, options);
+  if (const auto* exec = std::get_if<Exec>(&sink.call)) return make_exec_handler(*exec, options);
+  return make_function_handler(std::get<Function>(sink.call), options, threaded);
+}
+
+std::unique_ptr<Sink> calling_sink(const Settings& settings, const Pipeline& pipeline, const Relation& relation, const World& world, Waker* waker) {
+  const auto& sink = std::get<HandlerSink>(pipeline.sink);
+  const HandlerOptions options{.concurrency = pipeline.concurrency,
+                               .timeout = sink.timeout.value_or(std::holds_alternative<Http>(sink.call) ? 30s : 10min),
+                               .wants_results = !sink.on_result.text.empty(),
+                               .directory = settings.directory};
+  return make_handler_sink(
+      {.dispatch = {.relation = relation,
+                    .read = ReadOptions::of(pipeline),
+                    .with_fields = std::holds_alternative<Function>(sink.call),
+                    .concurrency = pipeline.concurrency,
+                    .rate = pipeline.rate,
+                    .stops = pipeline.on_failure == OnFailure::stop,
+                    .grace = waker != nullptr ? 200ms : 0ms,
+                    .seed = world.seed + 4},
+       .make_handler = [sink, options, waker] { return handler_of(sink, options, waker != nullptr); },
+       // A crash costs each claimed job an attempt, so those that have but one are not claimed ahead.
+       .spare_max = pipeline.retry.attempts > 1 ? static_cast<std::size_t>(pipeline.batch.size) * 2 : 0,
+       .setup = pipeline.setup,
+       .on_result = sink.on_result,
+       .waker = waker},
+      world.clock);
+}
+
+std::unique_ptr<Sink> sink_of(const Settings& settings, const Pipeline& pipeline, const Relation& relation, const World& world, Waker* waker) {
+  if (std::holds_alternative<HandlerSink>(pipeline.sink)) return calling_sink(settings, pipeline, relation, world, waker);
   if (const auto* table = std::get_if<TableSink>(&pipeline.sink)) {
     const auto* file = std::get_if<FileSource>(&pipeline.source);
     return make_table_sink(*table, relation, pipeline.setup, file != nullptr && file->rewritten == Rewritten::replace);
@@ -39,7 +76,7 @@ std::string store_address(const Settings& settings) {
 
 std::unique_ptr<Store> open_store(const Settings& settings, Duration patience) {
   return open_store({.address = store_address(settings),
-                     .clock = settings.clock ? settings.clock.get() : &wall_clock(),
+                     .clock = settings.clock.get(),
                      .patience = patience,
                      .shares_sqlite = settings.shares_sqlite});
 }
@@ -63,20 +100,48 @@ std::string logic_of(const Pipeline& pipeline) {
   }
   if (const auto* set = std::get_if<SqlSink>(&pipeline.sink)) logic += set->sql.text;
   if (const auto* each = std::get_if<EachSink>(&pipeline.sink)) logic += each->each.text;
+  if (const auto* handler = std::get_if<HandlerSink>(&pipeline.sink)) logic += pipeline.transform.text + handler->on_result.text;
   std::erase_if(logic, is_space);
   return fmt::format("{:016x}", hash64(logic));
 }
 
-Plan make_plan(const Settings& settings, const Pipeline& pipeline, const World& world) {
+Plan make_plan(const Settings& settings, const JobType& type, const World& world, Waker* waker) {
+  const Pipeline as_pipeline{.name = world.pipeline,
+                             .fields = type.fields,
+                             .setup = type.setup,
+                             .sink = type.handler,
+                             .concurrency = type.concurrency,
+                             .rate = type.rate,
+                             .batch = {.size = type.batch_size, .queue = job_queue_bytes},
+                             .retry = type.retry.value_or(settings.retry)};
+  Relation relation = batch_relation(type.fields, {});
+  offer(relation, {.name = "id", .type = Type::integer, .origin = Origin::offset});
+  offer(relation, {.name = "payload", .origin = Origin::raw});
+  const bool calls = std::holds_alternative<HandlerSink>(type.handler);
+  Queueing queue{.jobs = true, .lease = type.lease, .priorities = type.priority_range, .ageing = type.ageing, .rate = calls ? Rate{} : type.rate};
+  for (const JobType& declared : settings.jobs) queue.declared.emplace_back(declared.name, declared.priority);
+  return {.policy = {.relation = relation,
+                     .calls = calls,
+                     .retries_errors = std::holds_alternative<SqlSink>(type.handler) || std::holds_alternative<EachSink>(type.handler),
+                     .batch = as_pipeline.batch,
+                     .retry = as_pipeline.retry,
+                     .queue = std::move(queue),
+                     .keep = settings.keep,
+                     .shutdown_timeout = settings.shutdown_timeout},
+          .spare_decoder = type.fields.empty() ? nullptr : make_decoder(ReadOptions::of(as_pipeline)),
+          .sink = sink_of(settings, as_pipeline, relation, world, waker)};
+}
+
+Plan make_plan(const Settings& settings, const Pipeline& pipeline, const World& world, Waker* waker) {
   const Relation relation = batch_relation(pipeline.fields, pipeline.dedupe);
   const auto* table = std::get_if<TableSink>(&pipeline.sink);
-  std::unique_ptr<Sink> sink = sink_of(pipeline, relation);
+  std::unique_ptr<Sink> sink = sink_of(settings, pipeline, relation, world, waker);
   if (pipeline.processor)
     sink = with_processor(pipeline.processor, std::move(sink), relation, pipeline.fields, world.clock);
   return {.policy = {.relation = relation,
-                     .where = pipeline.where,
+                     .where = pipeline.where, .transform = pipeline.transform,
                      .overwrite_key = table != nullptr ? relation.pick(table->key) : Columns{},
-                     .batch = pipeline.batch,
+                     .calls = std::holds_alternative<HandlerSink>(pipeline.sink), .batch = pipeline.batch,
                      .retry = pipeline.retry,
                      .on_failure = pipeline.on_failure,
                      .max_rejected = pipeline.max_rejected,

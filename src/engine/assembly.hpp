@@ -8,6 +8,7 @@
 #include <pawl/engine.hpp>
 
 #include "core/world.hpp"
+#include "io/waker.hpp"
 #include "runner/plan.hpp"
 #include "sources/open_file.hpp"
 #include "store/store.hpp"
@@ -19,8 +20,9 @@ namespace pawl::detail {
 // `patience` is how long to wait for a lock.
 [[nodiscard]] std::unique_ptr<Store> open_store(const Settings& settings, Duration patience);
 
-// These need valid settings.
-[[nodiscard]] Plan make_plan(const Settings& settings, const Pipeline& pipeline, const World& world);
+// These need valid settings. With a waker, which must be the runner's, handlers are called beside the runner's thread.
+[[nodiscard]] Plan make_plan(const Settings& settings, const Pipeline& pipeline, const World& world, Waker* waker = nullptr);
+[[nodiscard]] Plan make_plan(const Settings& settings, const JobType& type, const World& world, Waker* waker = nullptr);
 [[nodiscard]] FileOptions file_options(const Settings& settings, const Pipeline& pipeline, const FileSource& source);
 // Changes when the same records would give other rows.
 [[nodiscard]] std::string logic_of(const Pipeline& pipeline);

@@ -6,6 +6,7 @@
 #include "engine/assembly.hpp"
 #include "engine/run.hpp"
 #include "io/system.hpp"
+#include "jobs/job_control.hpp"
 #include "state/audit.hpp"
 #include "state/dead_letters.hpp"
 #include "state/migrations.hpp"
@@ -13,6 +14,7 @@
 namespace pawl {
 
 using detail::Access;
+using detail::JobControl;
 using detail::Run;
 using detail::Tx;
 
@@ -44,7 +46,19 @@ struct Engine::Parts {
     return detail::transact(*connection, access, work);
   }
 
+  template <class Work>
+  std::invoke_result_t<Work, JobControl&> use_jobs(const Work& work) {
+    const std::scoped_lock lock{connection_mutex};
+    JobControl control = PAWL_TRY(JobControl::open(settings, *connection, actor));
+    return work(control);
+  }
+
+  void nudge() const {
+    if (const std::shared_ptr<Run> running = current()) running->nudge();
+  }
+
   Settings settings;
+  detail::Actor actor{.name = detail::operator_name()};
   std::unique_ptr<detail::Store> store;
   std::mutex connection_mutex;
   std::unique_ptr<detail::Connection> connection;
@@ -85,6 +99,7 @@ Summary Engine::drain(Duration wait) {
 Instant Engine::step() {
   std::shared_ptr<Run> run = parts_->current();
   if (!run || run->finished() || run->threaded()) run = parts_->begin(std::nullopt, false);
+  run->nudge();
   return run->step();
 }
 
@@ -92,6 +107,7 @@ Summary Engine::summary() const {
   if (const std::shared_ptr<Run> run = parts_->current()) return run->summary();
   Summary summary;
   for (const Pipeline& pipeline : parts_->settings.pipelines) summary.pipelines[pipeline.name] = {};
+  for (const JobType& type : parts_->settings.jobs) summary.jobs[type.name] = {};
   return summary;
 }
 
@@ -110,12 +126,52 @@ Result<std::int64_t> Engine::replay(std::string_view pipeline) {
   const std::int64_t queued = PAWL_TRY(parts_->use_store(Access::write, [&](Tx& tx) -> Result<std::int64_t> {
     const std::int64_t count = PAWL_TRY(detail::queue_replay(tx, {.pipeline = std::string{pipeline}}));
     PAWL_TRY(detail::audit(
-        tx, {.name = detail::operator_name()},
+        tx, parts_->actor,
         {.action = "dlq replay", .target = std::string{pipeline}, .detail = std::to_string(count) + " queued"}));
     return count;
   }));
-  if (const std::shared_ptr<Run> run = parts_->current()) run->nudge();
+  parts_->nudge();
   return queued;
+}
+
+Result<std::optional<std::int64_t>> Engine::enqueue(const Job& job) {
+  const std::optional<std::int64_t> id =
+      PAWL_TRY(parts_->use_jobs([&](JobControl& jobs) { return jobs.enqueue(job); }));
+  parts_->nudge();
+  return id;
+}
+
+Result<std::vector<StoredJob>> Engine::jobs(std::string_view type) {
+  std::vector<StoredJob> found;
+  PAWL_TRY(parts_->use_jobs([&](JobControl& jobs) {
+    return jobs.visit({.type = std::string{type}}, true, INT64_MAX,
+                      [&](const StoredJob& job) { found.push_back(job); });
+  }));
+  return found;
+}
+
+Result<JobReport> Engine::run_job(std::int64_t id) {
+  const JobType* type = PAWL_TRY(parts_->use_jobs([id](JobControl& jobs) { return jobs.clear_to_run(id); }));
+  // The connection is free again, since the handler may well use this engine.
+  Result<JobReport> report = detail::run_one_job(parts_->settings, *parts_->store, *type, id);
+  parts_->nudge();
+  return report;
+}
+
+Result<bool> Engine::cancel(std::string_view type, std::string_view unique_key) {
+  if (type.empty() || unique_key.empty()) return fatal("cancelling a job takes its type and its unique key");
+  const std::int64_t cancelled = PAWL_TRY(parts_->use_jobs([&](JobControl& jobs) {
+    return jobs.cancel({.type = std::string{type}, .unique_key = std::string{unique_key}});
+  }));
+  parts_->nudge();
+  return cancelled > 0;
+}
+
+Result<std::int64_t> Engine::retry_incidents(std::string_view type) {
+  const std::int64_t retried =
+      PAWL_TRY(parts_->use_jobs([&](JobControl& jobs) { return jobs.retry({.type = std::string{type}}); }));
+  parts_->nudge();
+  return retried;
 }
 
 }  // namespace pawl

@@ -4,30 +4,95 @@
 
 #include "engine/assembly.hpp"
 #include "io/system.hpp"
+#include "state/work.hpp"
 
 namespace pawl::detail {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+JobReport as_jobs(const PipelineReport& report) {
+  const Counts& counts = report.counts;
+  return {.state = report.state, .done = counts.read - counts.dead, .retried = counts.retried, .incidents = counts.dead, .reason = report.reason};
+}
+
+}  // namespace
+
+Result<JobReport> run_one_job(const Settings& settings, Store& store, const JobType& type, std::int64_t id) {
+  const std::string run = new_run_id();
+  const std::unique_ptr<Log> log = make_log(settings.log, run);
+  Clock& clock = settings.clock ? *settings.clock : steady_clock();
+  const World world{.clock = clock, .log = *log, .pipeline = queue_of(type.name), .run = run, .seed = random_seed()};
+  Waker waker;
+  // Beside the runner, a long call leaves it free to renew the lease. A clock of the user's has no such need.
+  Waker* beside = settings.clock ? nullptr : &waker;
+  Plan plan = make_plan(settings, type, world, beside);
+  plan.policy.queue.only = id;
+  const std::unique_ptr<Connection> connection = store.connect();
+  Runner runner{std::move(plan), world, *connection, {.drain = Duration{}}};
+  for (Instant wake; (wake = runner.step(clock.now())) != never;) {
+    if (const Instant now = clock.now(); wake > now) beside != nullptr ? waker.sleep(wake - now) : clock.sleep_until(wake);
+  }
+  JobReport report = as_jobs(runner.report());
+  if (report.state == State::failed) return fatal(report.reason);
+  return report;
+}
+
 Run::Run(const Settings& settings, Store& store, std::optional<Duration> drain, bool threaded)
     : settings_{settings},
       clock_{settings.clock ? *settings.clock : steady_clock()},
       threaded_{threaded},
-      order_{.pipelines = static_cast<int>(settings.pipelines.size())} {
+      order_{.pipelines = static_cast<int>(settings.pipelines.size() + settings.jobs.size())} {
   const std::string id = new_run_id();
   log_ = make_log(settings.log, id);
-  for (int turn = 0; const Pipeline& pipeline : settings.pipelines) {
+  const auto add_lane = [&](const std::string& name) {
     Lane& lane = lanes_.emplace_back();
-    const World world{.clock = clock_, .log = *log_, .pipeline = pipeline.name, .run = id, .seed = random_seed()};
-    lane.name = pipeline.name;
+    lane.name = name;
     lane.connection = store.connect();
-    lane.runner = std::make_unique<Runner>(
-        make_plan(settings, pipeline, world), world, *lane.connection,
-        RunMode{.drain = drain, .waker = threaded ? &lane.waker : nullptr, .order = &order_, .turn = turn++});
-  }
+    return World{.clock = clock_, .log = *log_, .pipeline = name, .run = id, .seed = random_seed()};
+  };
+  const auto add_runner = [&](const std::string& name, const auto& declared) {
+    const int turn = static_cast<int>(lanes_.size());
+    const World world = add_lane(name);
+    Lane& lane = lanes_.back();
+    Waker* waker = threaded ? &lane.waker : nullptr;
+    lane.runner = std::make_unique<Runner>(make_plan(settings, declared, world, waker), world, *lane.connection,
+        RunMode{.drain = drain, .waker = waker, .order = &order_, .turn = turn, .lull = &lull_});
+  };
+  for (const Pipeline& pipeline : settings.pipelines) add_runner(pipeline.name, pipeline);
+  for (const JobType& type : settings.jobs) add_runner(queue_of(type.name), type);
+  const World world = add_lane("");
+  steward_ = make_steward(settings, world, *lanes_.back().connection, {.drain = drain, .lull = &lull_});
+  runners_ = lanes_.size() - 1;
   if (!threaded) return;
   running_ = lanes_.size();
   for (Lane& lane : lanes_) lane.thread = std::thread{[this, &lane] { drive(lane); }};
+  if (settings.jobs.empty()) return;
+  listener_ = store.connect();
+  listening_ = std::thread{[this] { listen(); }};
+}
+
+void Run::listen() {
+  std::unique_lock lock{mutex_};
+  while (running_ > 0) {
+    lock.unlock();
+    const Result<std::vector<std::string>> news = listener_->await_news();
+    for (const std::string& queue : news.value_or(std::vector<std::string>{})) {
+      for (Lane& lane : lanes_) {
+        if (!lane.name.starts_with(job_prefix) || (!queue.empty() && queue != lane.name)) continue;
+        lane.runner->nudge();
+        lane.waker.wake();
+      }
+    }
+    lock.lock();
+    if (!news) changed_.wait_for(lock, 500ms, [this] { return running_ == 0; });
+  }
+}
+
+void Run::wake_all() {
+  woken_ = true;
+  for (Lane& lane : lanes_) lane.waker.wake();
 }
 
 Run::~Run() {
@@ -38,7 +103,7 @@ Run::~Run() {
 void Run::drive(Lane& lane) {
   // A clock of the user's may move without telling anyone.
   const Duration longest = settings_.clock ? Duration{5ms} : forever;
-  for (Instant wake; (wake = lane.runner->step(clock_.now())) != never;) {
+  for (Instant wake; (wake = step(lane, clock_.now())) != never;) {
     if (const Instant now = clock_.now(); wake > now) lane.waker.sleep(std::min(wake - now, longest));
   }
   const std::scoped_lock lock{mutex_};
@@ -46,12 +111,28 @@ void Run::drive(Lane& lane) {
   changed_.notify_all();
 }
 
+// With no runner left, the steward's schedules still count.
+Instant Run::step(Lane& lane, Instant now) {
+  if (!lane.runner) return steward_->step(now);
+  const Instant wake = lane.runner->step(now);
+  if (wake == never && !std::exchange(lane.ended, true) && --runners_ == 0 && settings_.schedules.empty()) {
+    steward_->request_stop();
+    wake_all();
+  }
+  return wake;
+}
+
 Instant Run::step() {
-  while (true) {
+  nudge();
+  for (Lull::Epoch seen = lull_.epoch();;) {
     const Instant now = clock_.now();
     Instant wake = never;
-    for (Lane& lane : lanes_) wake = std::min(wake, lane.runner->step(now));
-    if (wake > now) return wake;
+    woken_ = false;
+    for (Lane& lane : lanes_) wake = std::min(wake, step(lane, now));
+    if (wake <= now || woken_) continue;
+    // No listener tells one runner of the jobs that another has made.
+    if (const Lull::Epoch epoch = lull_.epoch(); std::exchange(seen, epoch) == epoch) return wake;
+    nudge();
   }
 }
 
@@ -70,28 +151,39 @@ void Run::finish() {
   }
   lock.unlock();
   for (Lane& lane : lanes_) lane.thread.join();
+  if (!listener_) return;
+  listener_->interrupt();
+  listening_.join();
 }
 
 void Run::request_stop() {
+  steward_->request_stop();
   for (Lane& lane : lanes_) {
-    lane.runner->request_stop();
-    lane.waker.wake();
+    if (lane.runner) lane.runner->request_stop();
   }
+  wake_all();
   const std::scoped_lock lock{mutex_};
   stop_requested_ = true;
   changed_.notify_all();
 }
 
 void Run::nudge() {
+  steward_->nudge();
   for (Lane& lane : lanes_) {
-    lane.runner->nudge();
-    lane.waker.wake();
+    if (lane.runner) lane.runner->nudge();
   }
+  wake_all();
 }
 
 Summary Run::summary() const {
-  Summary summary;
-  for (const Lane& lane : lanes_) summary.pipelines[lane.name] = lane.runner->report();
+  Summary summary{.trouble = steward_->trouble()};
+  for (const Lane& lane : lanes_) {
+    if (lane.name.starts_with(job_prefix)) {
+      summary.jobs[type_of(lane.name)] = as_jobs(lane.runner->report());
+    } else if (lane.runner) {
+      summary.pipelines[lane.name] = lane.runner->report();
+    }
+  }
   return summary;
 }
 

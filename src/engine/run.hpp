@@ -9,11 +9,15 @@
 
 #include <pawl/engine.hpp>
 
+#include "jobs/steward.hpp"
 #include "runner/runner.hpp"
 
 namespace pawl::detail {
 
-// One run of all pipelines: their runners, and the threads that step them.
+// Runs one job now, on the caller's thread, whatever it was waiting for.
+[[nodiscard]] Result<JobReport> run_one_job(const Settings& settings, Store& store, const JobType& type, std::int64_t id);
+
+// One run of all pipelines and job types: their runners, the steward, and the threads that step them.
 class Run {
  public:
   // `settings` and `store` must outlive it. Unless `threaded`, nothing happens outside `step`.
@@ -35,15 +39,19 @@ class Run {
   [[nodiscard]] Summary summary() const;
 
  private:
-  struct Lane {
-    std::string name;
+  // It has a runner, or else it is the steward's.
+  struct Lane { std::string name;  // Of its queue.
     std::unique_ptr<Connection> connection;
     Waker waker;
     std::unique_ptr<Runner> runner;
     std::thread thread;
+    bool ended = false;
   };
 
+  [[nodiscard]] Instant step(Lane& lane, Instant now);
   void drive(Lane& lane);
+  void listen();
+  void wake_all();
 
   const Settings& settings_;
   Clock& clock_;
@@ -51,7 +59,13 @@ class Run {
   bool finished_ = false;
   std::unique_ptr<Log> log_;
   SetupOrder order_;
+  Lull lull_{[this] { wake_all(); }};
+  std::atomic<bool> woken_ = false;
+  std::atomic<std::size_t> runners_ = 0;  // Those that have not ended.
   std::deque<Lane> lanes_;
+  std::unique_ptr<Steward> steward_;
+  std::unique_ptr<Connection> listener_;
+  std::thread listening_;
 
   std::mutex mutex_;
   std::condition_variable changed_;

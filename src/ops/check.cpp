@@ -1,18 +1,25 @@
 #include "ops/check.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
-#include <algorithm>
+#include <cstdlib>
+#include <sstream>
 
 #include "codec/decoder.hpp"
 #include "core/text.hpp"
 #include "engine/assembly.hpp"
 #include "io/system.hpp"
+#include "jobs/scheduler.hpp"
 #include "ops/desk.hpp"
 #include "runner/runner.hpp"
+#include "state/pipelines.hpp"
+#include "state/work.hpp"
 
 namespace pawl::detail {
 namespace {
+
+constexpr std::size_t slots_previewed = 5;
 
 Result<> try_first_file(const FileOptions& options, std::vector<std::string>& warnings) {
   const std::vector<FoundFile> files = PAWL_TRY(options.find());
@@ -36,50 +43,103 @@ Result<> try_first_file(const FileOptions& options, std::vector<std::string>& wa
   return {};
 }
 
-Result<> about(const Pipeline& pipeline, Result<> result) {
-  if (!result) result.error().message += fmt::format(" (pipeline \"{}\")", pipeline.name);
-  return result;
+// Looks where a child would: `directory` is its working directory.
+void try_program(const AnySink& sink, const std::filesystem::path& directory, std::vector<std::string>& warnings) {
+  const auto* handler = std::get_if<HandlerSink>(&sink);
+  const auto* exec = handler != nullptr ? std::get_if<Exec>(&handler->call) : nullptr;
+  if (exec == nullptr) return;
+  const std::string& program = exec->command.front();
+  const auto is_in = [&](const std::string& folder) {
+    return access((directory / folder / program).c_str(), X_OK) == 0;
+  };
+  if (program.contains('/')) {
+    if (!is_in("")) warnings.push_back(fmt::format("{} is missing, or is not executable", program));
+    return;
+  }
+  const char* path = std::getenv("PATH");
+  std::istringstream folders{path != nullptr ? path : "/bin:/usr/bin"};
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (is_in(folder)) return;
+  }
+  warnings.push_back(
+      fmt::format("there is no program {0} on the PATH; for one beside the settings, write ./{0}", program));
 }
 
-Result<> try_sql(Settings settings, std::vector<Explanation>& explanations) {
-  if (!is_postgres(settings.store) && !stat_file(store_address(settings))) settings.store = ":memory:";
-  Desk desk{settings, {}};
-  const std::unique_ptr<Log> log = make_log({.level = LogLevel::off}, "");
-  std::vector<std::unique_ptr<Runner>> runners;
-  Tx tx = PAWL_TRY(Tx::begin(desk.connection()));
-  if (PAWL_TRY(store_version(tx)) < latest_store_version()) PAWL_TRY(migrate(tx));
-  for (const Pipeline& pipeline : settings.pipelines) {
-    const World world{.clock = steady_clock(), .log = *log, .pipeline = pipeline.name, .run = ""};
-    runners.push_back(
-        std::make_unique<Runner>(make_plan(settings, pipeline, world), world, desk.connection(), RunMode{}));
-    PAWL_TRY(about(pipeline, runners.back()->set_up(tx)));
-  }
-  for (std::size_t i = 0; i < runners.size(); ++i) {
-    const Pipeline& pipeline = settings.pipelines[i];
-    PAWL_TRY(about(pipeline, runners[i]->check(tx)));
-    const std::string logic = PAWL_TRY(read_pipeline(tx, pipeline.name)).value_or(PipelineRow{}).logic;
-    if (!logic.empty() && logic != logic_of(pipeline)) {
-      explanations[i].warnings.push_back(
-          fmt::format("its fields or SQL were edited since its checkpoint, and earlier rows stay as they were made; "
-                      "`pawl pipeline reset {}` redoes them",
-                      pipeline.name));
+// Each with what to add to its errors.
+using Runners = std::vector<std::pair<std::string, std::unique_ptr<Runner>>>;
+
+Runners runners_for(const Settings& settings, Connection& connection, Log& log) {
+  Runners runners;
+  const auto add = [&](const auto& part, const std::string& queue, std::string_view noun) {
+    const World world{.clock = steady_clock(), .log = log, .pipeline = queue, .run = ""};
+    runners.emplace_back(fmt::format(" ({} \"{}\")", noun, part.name),
+                         std::make_unique<Runner>(make_plan(settings, part, world), world, connection, RunMode{}));
+  };
+  for (const Pipeline& pipeline : settings.pipelines) add(pipeline, pipeline.name, "pipeline");
+  for (const JobType& type : settings.jobs) add(type, queue_of(type.name), "job type");
+  return runners;
+}
+
+// All the setup comes first, since one may use another's tables.
+Result<> try_sql(const Runners& runners, Tx& tx) {
+  for (const auto phase : {&Runner::set_up, &Runner::check}) {
+    for (const auto& [whose, runner] : runners) {
+      Result<> tried = (*runner.*phase)(tx);
+      if (tried) continue;
+      tried.error().message += whose;
+      return tried;
     }
   }
   return {};
 }
 
+Result<> consult_store(const Settings& settings, Tx& tx, Explanations& explanations) {
+  for (std::size_t i = 0; i < settings.pipelines.size(); ++i) {
+    const Pipeline& pipeline = settings.pipelines[i];
+    const std::string logic = PAWL_TRY(read_pipeline(tx, pipeline.name)).value_or(PipelineRow{}).logic;
+    if (!logic.empty() && logic != logic_of(pipeline)) {
+      explanations.pipelines[i].warnings.push_back(
+          fmt::format("its fields or SQL were edited since its checkpoint, and earlier rows stay as they were made; "
+                      "`pawl pipeline reset {}` redoes them",
+                      pipeline.name));
+    }
+  }
+  for (std::size_t i = 0; i < settings.schedules.size(); ++i) {
+    Explanation& explanation = explanations.schedules[i];
+    explanation.next = PAWL_TRY(coming_slots(tx, settings.schedules[i], slots_previewed));
+    if (explanation.next.empty()) explanation.warnings.emplace_back("it has no slots left, so it will not fire");
+  }
+  return {};
+}
+
+Result<> try_on_store(Settings settings, Explanations& explanations) {
+  if (!is_postgres(settings.store) && !stat_file(store_address(settings))) settings.store = ":memory:";
+  Desk desk{settings, {}};
+  const std::unique_ptr<Log> log = make_log({.level = LogLevel::off}, "");
+  const Runners runners = runners_for(settings, desk.connection(), *log);
+  Tx tx = PAWL_TRY(Tx::begin(desk.connection()));
+  if (PAWL_TRY(store_version(tx)) < latest_store_version()) PAWL_TRY(migrate(tx));
+  PAWL_TRY(try_sql(runners, tx));
+  return consult_store(settings, tx, explanations);
+}
+
 }  // namespace
 
-Result<std::vector<Explanation>> check_pipelines(const Settings& settings) {
-  std::vector<Explanation> explanations;
+Result<Explanations> check_settings(const Settings& settings) {
+  Explanations explanations;
   for (const Pipeline& pipeline : settings.pipelines) {
-    std::vector<std::string>& warnings = explanations.emplace_back(explain(settings, pipeline)).warnings;
+    std::vector<std::string>& warnings = explanations.pipelines.emplace_back(explain(settings, pipeline)).warnings;
+    try_program(pipeline.sink, settings.directory, warnings);
     const auto& source = std::get<FileSource>(pipeline.source);
     if (source.file == "-") continue;
     const Result<> tried = try_first_file(file_options(settings, pipeline, source), warnings);
     if (!tried) warnings.push_back(tried.error().message);
   }
-  PAWL_TRY(try_sql(settings, explanations));
+  for (const JobType& type : settings.jobs) {
+    try_program(type.handler, settings.directory, explanations.jobs.emplace_back(explain(settings, type)).warnings);
+  }
+  for (const Schedule& schedule : settings.schedules) explanations.schedules.push_back(explain(settings, schedule));
+  PAWL_TRY(try_on_store(settings, explanations));
   return explanations;
 }
 

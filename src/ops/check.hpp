@@ -6,8 +6,15 @@
 
 namespace pawl::detail {
 
-// Explains each pipeline, after trying its setup and SQL in a transaction that it rolls back, and its fields on the
-// beginning of its first file. It changes nothing, and creates no store.
-[[nodiscard]] Result<std::vector<Explanation>> check_pipelines(const Settings& settings);
+// In the order of the settings.
+struct Explanations {
+  std::vector<Explanation> pipelines{};
+  std::vector<Explanation> jobs{};
+  std::vector<Explanation> schedules{};
+};
+
+// Explains the settings, after trying their setup and SQL in a transaction that it rolls back, and each pipeline's
+// fields on the beginning of its first file. It changes nothing, calls no handler, and creates no store.
+[[nodiscard]] Result<Explanations> check_settings(const Settings& settings);
 
 }  // namespace pawl::detail

@@ -22,15 +22,6 @@ Result<std::int64_t> count_known(const Desk& desk, Tx& tx, const DeadLetterFilte
   return count_dead_letters(tx, filter);
 }
 
-std::string describe(const DeadLetterFilter& filter) {
-  std::vector<std::string> parts;
-  if (!filter.ids.empty()) parts.push_back(fmt::format("id {}", fmt::join(filter.ids, " ")));
-  if (!filter.pipeline.empty()) parts.push_back("pipeline " + filter.pipeline);
-  if (!filter.failure_class.empty()) parts.push_back("class " + filter.failure_class);
-  if (!filter.reason.empty()) parts.push_back("reason " + filter.reason);
-  return parts.empty() ? "all" : join(parts);
-}
-
 }  // namespace
 
 Result<std::int64_t> count_matching(Desk& desk, const DeadLetterFilter& filter) {

@@ -23,9 +23,13 @@ const Pipeline* Desk::find(const std::string& name) const {
 Failure Desk::unknown_pipeline(const std::string& name) const {
   std::vector<std::string> names;
   std::ranges::transform(settings_.pipelines, std::back_inserter(names), &Pipeline::name);
-  std::string hint = did_you_mean(name, names);
-  if (hint.empty() && !names.empty()) hint = "; there are " + join(names);
-  return fatal(fmt::format("there is no pipeline \"{}\"{}", printable(name), hint));
+  return unknown_name("pipeline", name, names);
+}
+
+Failure unknown_name(std::string_view noun, std::string_view name, std::span<const std::string> known) {
+  std::string hint = did_you_mean(name, known);
+  if (hint.empty() && !known.empty()) hint = "; there are " + join(known);
+  return fatal(fmt::format("there is no {} \"{}\"{}", noun, printable(name), hint));
 }
 
 Result<Table> read_store(Desk& desk, const std::string& sql) {

@@ -1,13 +1,16 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
+#include <string_view>
 #include <type_traits>
 
 #include <pawl/engine.hpp>
 
 #include "state/audit.hpp"
 #include "state/migrations.hpp"
+#include "state/persist.hpp"
 
 namespace pawl::detail {
 
@@ -18,16 +21,17 @@ class Desk {
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const Actor& actor() const { return actor_; }
+  [[nodiscard]] Store& store() { return *store_; }
   [[nodiscard]] Connection& connection() { return *connection_; }
   // Null if the settings have no such pipeline.
   [[nodiscard]] const Pipeline* find(const std::string& name) const;
   [[nodiscard]] Failure unknown_pipeline(const std::string& name) const;
 
-  // Runs `work` in a transaction on an up-to-date store.
+  // Runs `work` in a transaction on an up-to-date store, and again if it loses a deadlock.
   template <class Work>
   [[nodiscard]] std::invoke_result_t<Work, Tx&> transact(Access access, const Work& work) {
     PAWL_TRY(migrate(*connection_));
-    return detail::transact(*connection_, access, work);
+    return persist(*connection_, access, work);
   }
 
  private:
@@ -36,6 +40,9 @@ class Desk {
   std::unique_ptr<Store> store_;
   std::unique_ptr<Connection> connection_;
 };
+
+// Says that there is no such thing, and what there is.
+[[nodiscard]] Failure unknown_name(std::string_view noun, std::string_view name, std::span<const std::string> known);
 
 // Runs one statement of the user's, which can only read.
 [[nodiscard]] Result<Table> read_store(Desk& desk, const std::string& sql);

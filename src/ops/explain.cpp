@@ -6,73 +6,65 @@
 
 #include "core/text.hpp"
 #include "core/units.hpp"
-#include "store/sql_text.hpp"
+#include "jobs/job_control.hpp"
+#include "ops/explain_sinks.hpp"
 
 namespace pawl::detail {
 namespace {
 
-std::string sql_of(const Pipeline& pipeline) {
-  std::string sql = pipeline.where.text + " ;\n";
-  if (const auto* set = std::get_if<SqlSink>(&pipeline.sink)) sql += set->sql.text;
-  if (const auto* each = std::get_if<EachSink>(&pipeline.sink)) sql += each->each.text;
-  if (const auto* table = std::get_if<TableSink>(&pipeline.sink)) sql += table->delete_when.text;
-  return lower(sql);
-}
-
-// Whether `name` stands beside an arithmetic or ordering operator, or first in a numeric aggregate.
-bool computes_with(std::string_view sql, const std::string& name) {
-  constexpr std::string_view operators = "+-*/<>";
-  for (std::size_t at = 0; (at = sql.find(name, at)) != std::string_view::npos; ++at) {
-    std::string_view before = sql.substr(0, at);
-    std::string_view after = sql.substr(at + name.size());
-    if ((!before.empty() && is_word(before.back())) || (!after.empty() && is_word(after.front()))) continue;
-    before = before.substr(0, before.find_last_not_of(" \n\t:\"") + 1);
-    after.remove_prefix(std::min(after.size(), after.find_first_not_of(" \n\t\"")));
-    if ((!before.empty() && operators.contains(before.back())) || (!after.empty() && operators.contains(after.front())))
-      return true;
-    for (const char* call : {"sum(", "avg(", "total(", "min(", "max(", "round("}) {
-      if (before.ends_with(call)) return true;
-    }
-  }
-  return false;
-}
-
-std::string describe_sink(const Pipeline& pipeline) {
-  const auto* table = std::get_if<TableSink>(&pipeline.sink);
-  if (table == nullptr)
-    return std::holds_alternative<SqlSink>(pipeline.sink) ? "SQL over each batch" : "SQL for each record";
-  if (table->key.empty()) return fmt::format("appends to the table {}", table->table);
-  return fmt::format("upserts into the table {} by {}; the {} wins", table->table, join(table->key),
-                     table->newer.empty() ? "later record" : "highest " + table->newer);
-}
-
 std::vector<std::string> warnings_about(const Settings& settings, const Pipeline& pipeline, const FileSource& file) {
   std::vector<std::string> warnings;
   const auto* table = std::get_if<TableSink>(&pipeline.sink);
+  const auto* handler = std::get_if<HandlerSink>(&pipeline.sink);
   const bool idempotent = !pipeline.dedupe.empty() || (table != nullptr && !table->key.empty());
   if (file.rewritten == Rewritten::reread && !idempotent) {
     warnings.emplace_back("`rewritten: reread` with no `key` or `dedupe` applies the records of an edited file twice");
   }
-  if (table == nullptr && pipeline.owns.empty())
+  const bool writes_rows = handler == nullptr || !handler->on_result.text.empty();
+  if (table == nullptr && writes_rows && pipeline.owns.empty())
     warnings.emplace_back("`owns` names no table, so `pawl pipeline reset` cannot be used");
-  if (settings.store == ":memory:") warnings.emplace_back("the store is in memory, so nothing outlasts the run");
-  const std::string sql = sql_of(pipeline);
-  if (std::holds_alternative<SqlSink>(pipeline.sink) && !mentions(sql, "batch")) {
-    warnings.emplace_back("the SQL never reads `batch`, so its result depends on how records are cut into batches");
-  }
-  if (sql.contains("on commit")) {
-    warnings.emplace_back(
-        "the SQL may run several times in one transaction, so ON COMMIT does not empty a table between them; DELETE "
-        "from it first");
-  }
-  for (const Field& field : pipeline.fields) {
-    if (field.type != Type::decimal || is_postgres(settings.store) || !computes_with(sql, lower(field.name))) continue;
-    warnings.push_back(
-        fmt::format("SQLite computes with the decimal \"{}\" as a float and compares it as text; "
-                    "{{type: int, scale: 2}} is exact",
-                    field.name));
-  }
+  const std::string other_sql = pipeline.where.text + " ;\n" + pipeline.transform.text;
+  std::ranges::move(sink_warnings(settings, pipeline.sink, pipeline.fields, other_sql), std::back_inserter(warnings));
   return warnings;
+}
+
+std::string guarantee_of(bool calls, bool piped) {
+  if (calls && piped)
+    return "at least once within a run, but a pipe cannot be read again: after a crash, send it all again";
+  if (calls) return "at least once: a crash repeats the latest calls, with the same idempotency keys";
+  if (!piped) return "exactly once: rows, dead letters and the checkpoint commit together";
+  return "each record is applied once within a run, but a pipe cannot be read again: after a crash, send it all "
+         "again, with `dedupe` or a `key`";
+}
+
+std::string order_of(const Pipeline& pipeline, bool calls, bool piped) {
+  std::string read = piped ? "as the records arrive" : "file by file in the order of their names, and line by line";
+  if (!calls) return read;
+  if (pipeline.key.empty()) return "none is promised, since no `key` is set";
+  return fmt::format("for each {}: {}. A record that waits holds up only its own key", pipeline.key, read);
+}
+
+std::string failures_of(const Pipeline& pipeline) {
+  if (pipeline.on_failure == OnFailure::stop) return "stop the pipeline just before the record";
+  std::string failures = "become dead letters (`pawl dlq list`)";
+  if (pipeline.max_rejected < 1)
+    failures += fmt::format("; it stops if over {:g}% of the last 100 or more fail", 100 * pipeline.max_rejected);
+  return failures;
+}
+
+std::string priorities_of(const JobType& type) {
+  const auto [min, max] = type.priority_range;
+  std::string text = fmt::format("{} unless the job gives one", type.priority);
+  if (min != INT64_MIN || max != INT64_MAX) text += "; this node takes those";
+  if (min != INT64_MIN) text += fmt::format(" from {}", min);
+  if (max != INT64_MAX) text += fmt::format(" up to {}", max);
+  return text;
+}
+
+std::string catch_up_of(const Schedule& schedule) {
+  if (schedule.catch_up == 0) return "missed slots are dropped";
+  return schedule.catch_up == 1 ? "the latest missed slot fires"
+                                : fmt::format("the latest {} missed slots fire", grouped(schedule.catch_up));
 }
 
 }  // namespace
@@ -80,30 +72,73 @@ std::vector<std::string> warnings_about(const Settings& settings, const Pipeline
 Explanation explain(const Settings& settings, const Pipeline& pipeline) {
   const auto& file = std::get<FileSource>(pipeline.source);
   const bool piped = file.file == "-";
-  std::string failures = pipeline.on_failure == OnFailure::stop ? "stop the pipeline just before the record"
-                                                                : "become dead letters (`pawl dlq list`)";
-  if (pipeline.on_failure != OnFailure::stop && pipeline.max_rejected < 1) {
-    failures += fmt::format("; it stops if over {:g}% of the last 100 or more fail", 100 * pipeline.max_rejected);
-  }
+  const bool calls = std::holds_alternative<HandlerSink>(pipeline.sink);
   const std::string remembered =
       settings.keep.inbox == forever ? "for ever" : "for " + duration_text(settings.keep.inbox);
-  return {
-      .pipeline = pipeline.name,
+  Explanation explanation{
+      .name = pipeline.name,
       .facts = {{"source", piped ? "standard input" : "the files " + file.file},
-                {"sink", describe_sink(pipeline)},
-                {"guarantee",
-                 piped ? "each record is applied once within a run, but a pipe cannot be read again: after a crash, "
-                         "send it all again, with `dedupe` or a `key`"
-                       : "exactly once: rows, dead letters and the checkpoint commit together"},
-                {"order",
-                 piped ? "as the records arrive" : "file by file in the order of their names, and line by line"},
+                {"sink", describe_sink(pipeline.sink, "record")},
+                {"guarantee", guarantee_of(calls, piped)},
+                {"order", order_of(pipeline, calls, piped)},
                 {"commits",
-                 fmt::format("as soon as there are records, at most {} at a time", grouped(pipeline.batch.size))},
+                 fmt::format("as soon as {}, at most {} at a time", calls ? "calls have ended" : "there are records",
+                             grouped(pipeline.batch.size))},
                 {"ids", pipeline.dedupe.empty()
                             ? "none are remembered: a record that is in the input twice is applied twice"
                             : fmt::format("{} is remembered {}", join(pipeline.dedupe, " + "), remembered)},
-                {"failures", failures}},
+                {"failures", failures_of(pipeline)}},
       .warnings = warnings_about(settings, pipeline, file)};
+  if (calls) {
+    explanation.facts.emplace_back("retry", describe_retry(pipeline.retry));
+    explanation.facts.emplace_back("pace", describe_pace(pipeline.concurrency, pipeline.rate));
+  }
+  return explanation;
+}
+
+Explanation explain(const Settings& settings, const JobType& type) {
+  const bool calls = std::holds_alternative<HandlerSink>(type.handler);
+  std::string order = "by priority, then arrival, and one at a time for each exclusive key";
+  if (type.ageing > Duration{})
+    order += fmt::format("; one that has been due for {} goes first", duration_text(type.ageing));
+  Explanation explanation{
+      .name = type.name,
+      .facts = {{"handler", describe_sink(type.handler, "job")},
+                {"guarantee", calls ? fmt::format("at least once: the jobs of a node that is silent for {} run again, "
+                                                  "with the same idempotency keys",
+                                                  duration_text(type.lease))
+                                    : "exactly once: the SQL commits with the job's completion"},
+                {"order", order},
+                {"priority", priorities_of(type)},
+                {"failures", "become incidents (`pawl incident list`)"},
+                {"retry", describe_retry(type.retry.value_or(settings.retry))}},
+      .warnings = sink_warnings(settings, type.handler, type.fields, "")};
+  if (calls) explanation.facts.emplace_back("pace", describe_pace(type.concurrency, type.rate));
+  if (type.priority < type.priority_range.min || type.priority > type.priority_range.max) {
+    explanation.warnings.emplace_back(
+        "its `priority` is outside its `priority_range`, so jobs that give none wait for another node");
+  }
+  return explanation;
+}
+
+Explanation explain(const Settings& settings, const Schedule& schedule) {
+  std::string when =
+      fmt::format("{}{}, in {}", schedule.cron, schedule.cycle, schedule.zone.empty() ? "UTC" : schedule.zone);
+  if (schedule.jitter > Duration{})
+    when += fmt::format("; each job is due up to {} later", duration_text(schedule.jitter));
+  Explanation explanation{.name = schedule.name,
+                          .facts = {{"job", schedule.job},
+                                    {"when", when},
+                                    {"guarantee", "one job for each slot, however many nodes run it"},
+                                    {"downtime", catch_up_of(schedule)}}};
+  if (find_job_type(settings, schedule.job) == nullptr) {
+    std::vector<std::string> types;
+    std::ranges::transform(settings.jobs, std::back_inserter(types), &JobType::name);
+    explanation.warnings.push_back(
+        fmt::format("these settings have no job type \"{}\", so its jobs wait for another node{}", schedule.job,
+                    did_you_mean(schedule.job, types)));
+  }
+  return explanation;
 }
 
 }  // namespace pawl::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+// What each part of the settings promises and what will hurt, from the settings alone.
+
 #include <string>
 #include <utility>
 #include <vector>
@@ -9,12 +11,14 @@
 namespace pawl::detail {
 
 struct Explanation {
-  std::string pipeline{};
-  std::vector<std::pair<std::string, std::string>> facts{};  // source, sink, guarantee, order, commits, ids, failures.
+  std::string name{};
+  std::vector<std::pair<std::string, std::string>> facts{};  // Each topic, and what holds for it.
   std::vector<std::string> warnings{};
+  std::vector<Instant> next{};  // A schedule's coming slots, which the store has a say in.
 };
 
-// What a pipeline promises and what will hurt, from its settings alone.
 [[nodiscard]] Explanation explain(const Settings& settings, const Pipeline& pipeline);
+[[nodiscard]] Explanation explain(const Settings& settings, const JobType& type);
+[[nodiscard]] Explanation explain(const Settings& settings, const Schedule& schedule);
 
 }  // namespace pawl::detail

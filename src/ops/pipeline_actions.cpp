@@ -9,6 +9,7 @@
 #include "engine/assembly.hpp"
 #include "sinks/sinks.hpp"
 #include "state/pipelines.hpp"
+#include "state/work.hpp"
 #include "store/sql_text.hpp"
 
 namespace pawl::detail {
@@ -16,6 +17,7 @@ namespace {
 
 // Pipelines that only the store knows count too: they may be a program's, or have been taken out of the settings.
 Result<PipelineRow> take_hold(const Desk& desk, Tx& tx, const std::string& name) {
+  if (name.starts_with(job_prefix)) return desk.unknown_pipeline(name);
   PAWL_TRY(lock_pipeline(tx, name));
   if (desk.find(name) != nullptr) PAWL_TRY(register_pipeline(tx, name));
   const std::optional<PipelineRow> row = PAWL_TRY(read_pipeline(tx, printable(name)));
@@ -66,7 +68,7 @@ Result<> wipe_state(Tx& tx, const std::string& name, Wipe wipe) {
   PAWL_TRY(tx.execute(wipe == Wipe::drop ? "DELETE FROM pawl_pipelines WHERE name = $1" : R"(
     UPDATE pawl_pipelines
     SET skip_at = '', blocked_at = '', reason = '', state = CASE state WHEN 'failed' THEN 'stopped' ELSE state END,
-        logic = '', committed_at = NULL, next_seq = 0, done = 0, duplicate = 0, ignored = 0, dead = 0
+        logic = '', committed_at = NULL, next_seq = 0, done = 0, duplicate = 0, ignored = 0, dead = 0, retried = 0
     WHERE name = $1)",
                       {name}));
   return {};
@@ -126,7 +128,9 @@ Result<std::vector<std::string>> tables_to_wipe(Desk& desk, const std::vector<st
       continue;
     }
     const std::vector<std::string> tables = tables_of(*pipeline);
-    if (tables.empty() && wipe == Wipe::reset) {
+    const auto* handler = std::get_if<HandlerSink>(&pipeline->sink);
+    const bool writes_rows = handler == nullptr || !handler->on_result.text.empty();
+    if (tables.empty() && wipe == Wipe::reset && writes_rows) {
       return fatal(fmt::format(
           "\"{0}\" would apply every record again on top of its old rows, since `owns` does not name its tables. "
           "Add `owns`, or move only its checkpoint with `pawl pipeline seek {0} --to earliest`",
@@ -156,7 +160,7 @@ Result<Deed> wipe_pipelines(Desk& desk, const std::vector<std::string>& names, W
         tables.empty() ? "" : fmt::format("{} {}, and ", wipe == Wipe::reset ? "emptied" : "dropped", join(tables));
     Deed deed{.action = wipe == Wipe::reset ? "pipeline reset" : "pipeline drop",
               .target = join(names),
-              .detail = touched + "forgot its checkpoints, ids and dead letters"};
+              .detail = touched + "forgot its checkpoints, ids, parked records and dead letters"};
     PAWL_TRY(audit(tx, desk.actor(), deed));
     return deed;
   });

@@ -1,17 +1,20 @@
 #include "runner/admission.hpp"
 
+#include "state/setbacks.hpp"
+#include "state/turns.hpp"
 #include "store/sql_text.hpp"
 
 namespace pawl::detail {
 
 Admission::Admission(const Plan& plan, const std::string& pipeline)
-    : policy_{plan.policy},
+    : policy_{plan.policy}, pipeline_{pipeline},
       relation_{narrow(policy_.relation, "pawl_where", policy_.where.text + " _seq", false)},
       filter_{policy_.where.text.empty()
                   ? Sql{}
                   : surround("SELECT _seq FROM pawl_where AS batch WHERE (", policy_.where, ")")},
       inbox_{pipeline, policy_.relation.id},
-      looks_up_{plan.sink->asynchronous() && inbox_.enabled()} {}
+      transform_{policy_}, looks_up_{plan.sink->asynchronous() && inbox_.enabled()},
+follows_parked_{policy_.calls && !policy_.queue.jobs} {}
 
 void Admission::resume(const PipelineRow& row) {
   next_seq_ = row.next_seq;
@@ -20,10 +23,9 @@ void Admission::resume(const PipelineRow& row) {
 }
 
 void Admission::number(Batch& batch) {
-  if (!batch.replay) {
-    for (Entry& entry : batch.entries) entry.seq = next_seq_++;
+  if (!batch.claimed || batch.jobs) { for (Entry& entry : batch.entries) entry.seq = next_seq_++;
   }
-  if (batch.size() > batch.faults.size() && !batch.replay) {
+  if (batch.size() > batch.faults.size() && !batch.claimed) {
     seen_.resize(batch.seen.size());
     for (std::size_t field = 0; field < seen_.size(); ++field) seen_[field] = seen_[field] || batch.seen[field];
   }
@@ -56,12 +58,30 @@ Result<> Admission::screen(Tx& tx, Batch& batch) {
     // Repeats within the batch are twins, whose fate depends on the first.
     const Repeats repeats = PAWL_TRY(inbox_.look_up(tx, batch, batch.rows_in(Stage::fresh), Inbox::Scope::store));
     for (const Row row : repeats.duplicates) batch.finish(row, Outcome::duplicate);
-    for (const Row row : repeats.conflicts) batch.fail(row, conflict_error(inbox_.id()));
+    for (const Row row : repeats.conflicts) batch.fail(row, conflict_error(inbox_.id())); }
+  if (transform_.enabled()) PAWL_TRY(transform_.apply(tx, batch));
+  return follows_parked_ && !batch.claimed ? park_followers(tx, batch) : Result<>{};
+}
+
+// A record goes behind the parked ones of its key.
+Result<> Admission::park_followers(Tx& tx, Batch& batch) const {
+  if (!PAWL_TRY(has_parked(tx, pipeline_))) return {};
+  std::map<std::string_view, RowList> lanes;
+  for (const Row row : batch.rows_in(Stage::fresh)) {
+    if (const Cell lane = batch.lane(row); !lane.is_null()) lanes[lane.text()].push_back(row);
+  }
+  Keys turns;
+  for (const auto& [lane, rows] : lanes) turns.insert(turn_of(pipeline_, lane));
+  const Keys held = PAWL_TRY(held_turns(tx, turns));
+  for (const auto& [lane, rows] : lanes) {
+    if (!held.contains(turn_of(pipeline_, lane))) continue;
+    for (const Row row : rows) batch.finish(row, Outcome::snooze);
   }
   return {};
 }
 
 Result<> Admission::check(Tx& tx) {
+  if (transform_.enabled()) PAWL_TRY(transform_.check(tx));
   if (filter_.text.empty()) return {};
   const Batch none;
   return probe(tx, [&](Rows rows) { return filter(tx, none, rows); });

@@ -11,8 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::int64_t letters_logged_max = 10;  // In each period; a count stands for the others.
-constexpr Duration log_period = 10s;
+
 
 bool all_or_nothing(const Batch& batch) { return batch.continues || !batch.retraction.shards.empty(); }
 
@@ -32,7 +31,8 @@ Committer::Committer(const Plan& plan, const World& world, Connection& connectio
       world_{world},
       connection_{connection},
       writing_{plan, world},
-      pace_{static_cast<std::size_t>(policy_.batch.size), connection.dialect() == Dialect::sqlite ? 50ms : 1s} {}
+      pace_{static_cast<std::size_t>(policy_.batch.size), connection.dialect() == Dialect::sqlite ? 50ms : 1s},
+ log_{world, policy_.queue.jobs ? "further incidents are not logged for a while; `pawl incident list` shows them all" : "further dead letters are not logged for a while; `pawl dlq list` shows them all"} {}
 
 std::size_t Committer::limit(const Batch* batch) const {
   return tx_ || (batch != nullptr && all_or_nothing(*batch)) ? SIZE_MAX : pace_.limit();
@@ -72,7 +72,8 @@ RowResult<Hold> Committer::transact(Prefix& prefix) {
     tx_.emplace(PAWL_TRY(Tx::begin(connection_)));
     pending_ = {.token = fmt::format("{}/{}", world_.run, ++commits_), .logic = policy_.logic};
     letters_.clear();
-    PAWL_TRY(lock_pipeline(*tx_, world_.pipeline));
+    // Jobs have their leases, so that several nodes can commit one type side by side.
+    if (!batch.jobs) PAWL_TRY(lock_pipeline(*tx_, world_.pipeline));
   }
   Tx& tx = *tx_;
   const Instant begun = world_.clock.now();
@@ -99,7 +100,9 @@ RowResult<Hold> Committer::transact(Prefix& prefix) {
   if (!batch.continues) {
     PAWL_TRY(note_commit(tx, world_.pipeline, pending_));
     const Result<> committed = tx.commit();
-    out_of_step_ = !committed && (whole || committed.error().outcome == Outcome::unavailable);
+    // If a commit of leased rows went through after all, the next one finds their leases gone.
+    const bool leased = batch.claimed && policy_.parks();
+    out_of_step_ = !committed && !leased && (whole || committed.error().outcome == Outcome::unavailable);
     PAWL_TRY(committed);
     tx_.reset();
     source.acknowledge(batch, written.rows);
@@ -108,13 +111,13 @@ RowResult<Hold> Committer::transact(Prefix& prefix) {
   } else {
     out_of_step_ = true;  // Should the transaction fail, this batch is gone.
   }
-  if (!batch.replay) window_.add(written.counts);
+  if (!batch.claimed) window_.add(written.counts);
   close(*prefix.flight, written);
   return Hold::held;
 }
 
 Result<> Committer::enforce_max_rejected(const Batch& batch, const Written& written) const {
-  if (batch.replay || !window_.exceeded_by(written.counts, policy_.max_rejected)) return {};
+  if (batch.claimed || !window_.exceeded_by(written.counts, policy_.max_rejected)) return {};
   const Counts recent = window_.with(written.counts);
   const auto& [row, error] = *written.dead.begin();
   return fatal(fmt::format(
@@ -129,8 +132,8 @@ void Committer::note(const Batch& batch, const Written& written) {
   if (!written.rows.empty()) pending_.next_seq = batch.entries[written.rows.back()].seq + 1;
   pending_.skip_spent |= std::ranges::any_of(written.rows, [&](Row row) { return batch.verdicts[row].skipped; });
   for (const auto& [row, error] : written.dead) {
-    if (std::ssize(letters_) == letters_logged_max) break;
-    letters_.push_back({.message = "dead letter", .position = batch.origin(row), .reason = error.message});
+    if (std::ssize(letters_) == SparingLog::lines_max) break;
+    letters_.push_back({.message = batch.jobs ? "incident" : "dead letter", .position = batch.origin(row), .reason = error.message});
   }
 }
 
@@ -138,6 +141,8 @@ void Committer::close(Flight& flight, Written& written) {
   Batch& batch = *flight.batch;
   flight.committed = true;
   for (const Row row : written.rows) batch.verdicts[row].stage = Stage::closed;
+  std::erase_if(batch.results, [&](const auto& result) { return batch.verdicts[result.first].stage == Stage::closed; });
+  parked_ |= written.setbacks.size() > written.dead.size();
   if (!written.halt) return;
   auto& [row, error] = *written.halt;
   batch.verdicts[row].processed = !batch.verdicts[row].twin;
@@ -146,16 +151,8 @@ void Committer::close(Flight& flight, Written& written) {
 
 void Committer::confirm() {
   counts_ += std::exchange(pending_, {}).counts;
-  if (const Instant now = world_.clock.now(); !letters_.empty() && now >= quiet_until_) {
-    quiet_until_ = now + log_period;
-    letters_logged_ = 0;
-  }
-  for (const Event& letter : std::exchange(letters_, {})) {
-    if (letters_logged_ < letters_logged_max) world_.warn(letter);
-    if (++letters_logged_ == letters_logged_max) {
-      world_.warn({.message = "further dead letters are not logged for a while; `pawl dlq list` shows them all"});
-    }
-  }
+  
+  for (const Event& letter : std::exchange(letters_, {})) log_.warn(letter);
 }
 
 void Committer::abandon() { tx_.reset(); }

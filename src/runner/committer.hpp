@@ -10,6 +10,7 @@
 #include "runner/flights.hpp"
 #include "runner/pace.hpp"
 #include "runner/rejection_window.hpp"
+#include "runner/sparing_log.hpp"
 #include "runner/writing.hpp"
 #include "state/pipelines.hpp"
 
@@ -33,6 +34,8 @@ class Committer {
   // Learns from the pipeline's row whether a commit whose answer was lost went through.
   void resume(const PipelineRow& row);
 
+  // Whether a commit has parked a record since the last call.
+  [[nodiscard]] bool take_parked() { return std::exchange(parked_, false); }
   // All that has committed.
   [[nodiscard]] const Counts& counts() const { return counts_; }
   [[nodiscard]] Writing& writing() { return writing_; }
@@ -57,8 +60,8 @@ class Committer {
   CommitNote pending_;          // Of the transaction at hand, or of one in doubt.
   std::vector<Event> letters_;  // Its first dead letters, for the log.
   std::int64_t commits_ = 0;
-  std::int64_t letters_logged_ = 0;
-  Instant quiet_until_{};
+  SparingLog log_;
+  bool parked_ = false;
 };
 
 }  // namespace pawl::detail

@@ -1,21 +1,53 @@
 #include "runner/flights.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "state/id_list.hpp"
 
 namespace pawl::detail {
+namespace {
 
-Flights::Flights(const Plan& plan, const World& world, std::function<void(BatchPtr)> recycle)
-    : policy_{plan.policy}, sink_{*plan.sink}, world_{world}, recycle_{std::move(recycle)}, backoff_{world.seed} {}
+using namespace std::chrono_literals;
+
+constexpr Duration default_snooze = 1s;
+constexpr Duration longest_wait = std::chrono::years{100};
+constexpr Duration twin_wait = 100ms;
+
+bool is_under_way(Stage stage) { return stage == Stage::started || stage == Stage::waiting; }
+
+}  // namespace
+
+Flights::Flights(const Plan& plan, const World& world, std::optional<Duration> drain, std::function<void(BatchPtr)> recycle)
+    : policy_{plan.policy},
+      sink_{*plan.sink},
+      recycle_{std::move(recycle)},
+      park_after_{std::min<Duration>(1s, drain.value_or(forever))},
+      backoff_{world.seed},
+      log_{world, "further failed attempts are not logged for a while"} {}
 
 void Flights::add(BatchPtr batch, Source& source) {
+  batch->serial = ++serial_;
   Flight& flight = flights_.emplace_back(Flight{.batch = std::move(batch), .source = &source});
+  if (policy_.calls && !flight.batch->claimed) follow_parked(flight);
   RowList fresh = flight.batch->rows_in(Stage::fresh);
   if (sink_.asynchronous() && !policy_.relation.id.empty()) fresh = hold_back_twins(flight, fresh);
   start(*flight.batch, fresh);
+}
+
+// The store does not know yet of all the keys that are parked.
+void Flights::follow_parked(Flight& flight) {
+  Batch& batch = *flight.batch;
+  std::set<std::string_view> parked;
+  for (const Flight& earlier : flights_) parked.insert(earlier.parked_lanes.begin(), earlier.parked_lanes.end());
+  for (Row row = 0; row < batch.size(); ++row) {
+    const Cell lane = batch.lane(row);
+    if (lane.is_null()) continue;
+    if (batch.verdicts[row].stage == Stage::fresh && parked.contains(lane.text())) batch.finish(row, Outcome::snooze);
+    if (batch.verdicts[row].outcome == Outcome::snooze) flight.parked_lanes.insert(lane.text());
+  }
 }
 
 // The inbox cannot know an id that is still in flight, yet the sink should not be called for it again.
@@ -48,7 +80,7 @@ void Flights::start(Batch& batch, Rows rows) {
 
 Progress<Instant> Flights::progress(Instant now) {
   while (next_retry() <= now) {
-    const Waiting due = waiting_.extract(waiting_.begin()).mapped();
+    const Place due = waiting_.extract(waiting_.begin()).mapped();
     start(*due.batch, {&due.row, 1});
   }
   Instant wake = sink_.progress(now);
@@ -66,28 +98,100 @@ Progress<Instant> Flights::progress(Instant now) {
 void Flights::judge(Batch& batch, Row row, Instant now, std::optional<Obstacle>& worst) {
   Verdict& verdict = batch.verdicts[row];
   if (verdict.stage != Stage::waiting) return;
-  if (std::exchange(verdict.twin, false)) {  // The record with its id was not applied after all.
-    waiting_.emplace(now, Waiting{.batch = &batch, .row = row});
-    return;
-  }
   Fault& fault = batch.faults[row];
-  if (fault.error.outcome != Outcome::retry) {
-    if (!worst || fault.error.outcome == Outcome::fatal) worst.emplace(fault.error, batch, row);
-    waiting_.emplace(now, Waiting{.batch = &batch, .row = row});  // The runner pauses as a whole.
+  if (verdict.twin) {  // The record with its id was not applied after all: it is dead, or parked.
+    if (may_park(batch)) {
+      fault.due = now + twin_wait;
+      mark_parked(batch, row);
+    } else {
+      wait(batch, row, now);
+    }
+    verdict.twin = false;
     return;
   }
-  if (!fault.first_at) fault.first_at = now;
-  if (++verdict.failures >= policy_.retry.attempts) {
+  const Outcome outcome = fault.error.outcome;
+  if (outcome != Outcome::retry && outcome != Outcome::snooze) {
+    if (!worst || outcome == Outcome::fatal) worst.emplace(fault.error, batch, row);
+    fault.due = now;
+    waiting_.emplace(now, Place{.batch = &batch, .row = row});  // The runner pauses as a whole.
+    return;
+  }
+  const Instant failed_at = std::exchange(fault.last_at, std::nullopt).value_or(now);
+  if (!fault.first_at) fault.first_at = failed_at;
+  if (outcome == Outcome::retry && ++verdict.failures >= policy_.retry.attempts) {
     batch.finish(row, Outcome::retry);
     sink_.give_up(batch, row);
     return;
   }
-  const Duration delay = backoff_.after(verdict.failures, policy_.retry.delay, policy_.retry.max_delay);
-  waiting_.emplace(now + delay, Waiting{.batch = &batch, .row = row});
-  world_.warn({.message = fmt::format("attempt {} of {} failed, next in {}", verdict.failures, policy_.retry.attempts,
+  const Duration usual = outcome == Outcome::retry ? backoff_.after(verdict.failures, policy_.retry) : default_snooze;
+  const Duration delay = std::clamp(fault.error.after.value_or(usual), Duration{}, longest_wait);
+  if (outcome == Outcome::retry) {
+    log_.warn({.message = fmt::format("attempt {} of {} failed, next in {}", verdict.failures, policy_.retry.attempts,
                                       duration_text(delay)),
                .position = batch.origin(row),
                .reason = fault.error.message});
+  }
+  wait(batch, row, failed_at + delay);
+}
+
+void Flights::wait(Batch& batch, Row row, Instant due) {
+  batch.faults[row].due = due;
+  if (batch.claimed && policy_.parks()) return park(batch, row);
+  waiting_.emplace(due, Place{.batch = &batch, .row = row});
+}
+
+// With `on_failure: stop`, nothing may commit past a record that could yet fail.
+bool Flights::may_park(const Batch& batch) const {
+  return policy_.parks() && (batch.claimed || policy_.on_failure != OnFailure::stop);
+}
+
+bool Flights::park_if_slow(Batch& batch, Row row) {
+  if (batch.verdicts[row].stage != Stage::waiting || !may_park(batch)) return false;
+  const Fault& fault = batch.faults[row];
+  if (!fault.first_at || fault.due - *fault.first_at <= park_after_) return false;
+  const auto [first, last] = waiting_.equal_range(fault.due);
+  const auto found = std::find_if(first, last, [&](const auto& one) { return one.second == Place{&batch, row}; });
+  if (found == last) return false;  // It has yet to be judged.
+  waiting_.erase(found);
+  park(batch, row);
+  return true;
+}
+
+void Flights::park(Batch& batch, Row row) {
+  mark_parked(batch, row);
+  for (const Place& follower : sink_.withdraw(batch, row)) mark_parked(*follower.batch, follower.row);
+}
+
+void Flights::mark_parked(Batch& batch, Row row) {
+  batch.finish(row, Outcome::snooze);
+  if (batch.jobs) return;
+  if (const Cell lane = batch.lane(row); !lane.is_null()) {
+    std::ranges::find(flights_, &batch, [](const Flight& flight) { return flight.batch.get(); })->parked_lanes.insert(lane.text());
+  }
+  // It may come back before its batch is through, and is no twin of itself.
+  if (policy_.relation.id.empty() || batch.verdicts[row].twin) return;
+  for (const HashedRow& hashed : hash_rows(batch, {&row, 1}, policy_.relation.id)) ids_.erase(hashed.id);
+}
+
+void Flights::park_the_rest(Instant now, bool all) {
+  std::optional<Obstacle> ignored;
+  for (Flight& flight : flights_) {
+    for (const Row row : std::exchange(flight.batch->undecided, {})) judge(*flight.batch, row, now, ignored);
+  }
+  waiting_.clear();
+  bool needed = all;
+  for (Flight& flight : std::views::reverse(flights_)) {
+    Batch& batch = *flight.batch;
+    if (batch.claimed || !may_park(batch)) continue;
+    for (Row row = batch.size(); row-- > flight.first_open;) {
+      const Verdict& verdict = batch.verdicts[row];
+      // An attempt that was spent is worth keeping too.
+      needed |= verdict.failures > 0 && verdict.stage != Stage::closed && (verdict.stage != Stage::finished || !is_dead(verdict.outcome));
+      needed |= verdict.stage == Stage::finished && verdict.outcome == Outcome::done && !verdict.twin;
+      if (needed && (is_under_way(verdict.stage) || (verdict.twin && verdict.stage == Stage::finished)))
+        batch.finish(row, Outcome::snooze);
+    }
+  }
 }
 
 std::optional<Obstacle> Flights::waiting_record() const {
@@ -96,21 +200,39 @@ std::optional<Obstacle> Flights::waiting_record() const {
   return Obstacle{batch->faults[row].error, *batch, row};
 }
 
-std::optional<Prefix> Flights::prefix(std::size_t limit) {
+// Leased rows owe each other no order but that of their keys.
+RowList Flights::finished_claims(const Flight& flight) {
+  const Batch& batch = *flight.batch;
+  std::set<std::string_view> blocked;
+  RowList rows;
+  for (Row row = flight.first_open; row < batch.size(); ++row) {
+    const Stage stage = batch.verdicts[row].stage;
+    const Cell turn = batch.jobs ? Cell{} : batch.claims[row].turn;
+    if (stage == Stage::finished && (turn.is_null() || !blocked.contains(turn.text()))) rows.push_back(row);
+    if (is_under_way(stage) && !turn.is_null()) blocked.insert(turn.text());
+  }
+  return rows;
+}
+
+std::optional<Prefix> Flights::prefix() {
   std::set<std::string_view> blocked;
   for (Flight& flight : flights_) {
-    const Batch& batch = *flight.batch;
+    Batch& batch = *flight.batch;
+    if (batch.claimed && policy_.parks()) {
+      if (RowList rows = finished_claims(flight); !rows.empty()) return Prefix{.flight = &flight, .rows = std::move(rows)};
+      continue;
+    }
     const bool one_sequence = flight.source->traits().one_sequence;
-    if (one_sequence && !blocked.empty()) break;
+    if (one_sequence && !blocked.empty()) continue;
     Prefix prefix{.flight = &flight};
-    for (Row row = flight.first_open; row < batch.size() && prefix.rows.size() < limit; ++row) {
+    for (Row row = flight.first_open; row < batch.size(); ++row) {
       const Stage stage = batch.verdicts[row].stage;
-      if (stage == Stage::closed) continue;
-      if (stage != Stage::finished) {
+      if (stage == Stage::closed || (!blocked.empty() && blocked.contains(batch.shard_of(row).name))) continue;
+      if (stage == Stage::finished || park_if_slow(batch, row)) {
+        prefix.rows.push_back(row);
+      } else {
         blocked.insert(batch.shard_of(row).name);
         if (one_sequence) break;
-      } else if (blocked.empty() || !blocked.contains(batch.shard_of(row).name)) {
-        prefix.rows.push_back(row);
       }
     }
     if (!prefix.rows.empty() || (batch.size() == 0 && !flight.committed && blocked.empty())) return prefix;
@@ -121,8 +243,7 @@ std::optional<Prefix> Flights::prefix(std::size_t limit) {
 void Flights::retire() {
   flights_.remove_if([this](Flight& flight) {
     const Batch& batch = *flight.batch;
-    while (flight.first_open < batch.size() && batch.verdicts[flight.first_open].stage == Stage::closed)
-      ++flight.first_open;
+    while (flight.first_open < batch.size() && batch.verdicts[flight.first_open].stage == Stage::closed) ++flight.first_open;
     if (flight.first_open < batch.size() || (batch.size() == 0 && !flight.committed)) return false;
     for (const Hash128& id : flight.ids) ids_.erase(id);
     recycle_(std::move(flight.batch));
@@ -130,15 +251,13 @@ void Flights::retire() {
   });
 }
 
-void Flights::revoke(const std::string& shard) {
-  std::erase_if(waiting_,
-                [&](const auto& entry) { return entry.second.batch->shard_of(entry.second.row).name == shard; });
-  for (Flight& flight : flights_) {
+void Flights::revoke(const std::function<bool(const Batch&, Row)>& lost) {
+  std::erase_if(waiting_, [&](const auto& entry) { return lost(*entry.second.batch, entry.second.row); });
+  // From the last, so that giving up one record does not start the next of its key.
+  for (Flight& flight : std::views::reverse(flights_)) {
     Batch& batch = *flight.batch;
-    for (Row row = flight.first_open; row < batch.size(); ++row) {
-      if (batch.shard_of(row).name != shard) continue;
-      const Stage stage = std::exchange(batch.verdicts[row].stage, Stage::closed);
-      if (stage == Stage::started || stage == Stage::waiting) sink_.give_up(batch, row);
+    for (Row row = batch.size(); row-- > flight.first_open;) {
+      if (lost(batch, row) && is_under_way(std::exchange(batch.verdicts[row].stage, Stage::closed))) sink_.give_up(batch, row);
     }
   }
   retire();

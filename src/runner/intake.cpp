@@ -10,6 +10,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t batches_ahead = 4;
+constexpr std::size_t bytes_per_errand = 256;  // What a handler's lanes keep for each record.
 
 // Quick at first, since a pipe that was just emptied is soon full again.
 Duration idle_wait(int idle_polls) { return std::min<Duration>(100ms, 500us * (1 << std::min(idle_polls, 8))); }
@@ -43,6 +44,7 @@ void Intake::poll(Lock& lock) {
   healthy_ = flow.has_value();
   if (flow == Flow::batch) {
     batch->charge = batch->bytes(plan_.policy.relation.columns.size() - system_columns().size());
+    if (plan_.policy.calls) batch->charge += batch->size() * bytes_per_errand;
     bytes_out_ += batch->charge;
     ahead_.push_back({.batch = std::move(batch)});
     idle_polls_ = 0;
@@ -132,6 +134,11 @@ void Intake::recycle(BatchPtr batch) {
   // One that held an outsize record is not kept.
   if (pool_.size() < batches_ahead && batch->charge <= 2 * budget_.bytes) pool_.push_back(std::move(batch));
   changed_.notify_one();
+}
+
+void Intake::charge(std::size_t bytes) {
+  const std::scoped_lock lock{mutex_};
+  bytes_out_ += bytes;
 }
 
 void Intake::close() {

@@ -37,6 +37,8 @@ class Intake {
   [[nodiscard]] bool healthy();
   // Every batch that `take` gave must come back.
   void recycle(BatchPtr batch);
+  // A batch that is out has grown, and its `charge` with it.
+  void charge(std::size_t bytes);
   // From now on, takes only what the source could not give again.
   void close();
   // Drops what was read ahead, and leaves the source alone until the next `take`.

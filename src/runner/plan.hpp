@@ -1,35 +1,56 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <pawl/pawl.hpp>
 #include <string>
-
-#include <pawl/engine.hpp>
+#include <utility>
+#include <vector>
 
 #include "core/ports.hpp"
 #include "core/relation.hpp"
 
 namespace pawl::detail {
 
-// The settings of a pipeline that the runner acts on.
+// How a runner claims its rows of the work table.
+struct Queueing {
+  bool jobs = false;
+  Duration lease = std::chrono::seconds{30};
+  PriorityRange priorities{};
+  Duration ageing{};
+  Rate rate{};                                                   // For a sink that keeps none itself.
+  std::vector<std::pair<std::string, std::int64_t>> declared{};  // Every job type of the run, with its priority.
+  std::optional<std::int64_t> only{};                            // The one job to run, whatever its state.
+};
+
+// The settings of a pipeline or a job type that the runner acts on.
 struct Policy {
   Relation relation{};
   Sql where{};
+  Sql transform{};
   Columns overwrite_key{};  // If the sink lets a record overwrite an earlier one: the fields that decide which.
+  bool calls = false;       // The sink is a handler.
+  bool retries_errors = false;  // Data that fails the sink's SQL costs an attempt, and not the record.
   Batching batch{};
   Retry retry{};
   OnFailure on_failure = OnFailure::dead_letter;
   double max_rejected = 0.5;
+  Queueing queue{};
   Keep keep{};
   Duration shutdown_timeout = std::chrono::seconds{30};
   std::string logic{};  // A hash of its SQL.
+
+  // Whether records may wait in the store, and so need no order but that of their keys.
+  [[nodiscard]] bool parks() const { return calls || queue.jobs; }
 };
 
-// A pipeline, ready to run.
+// A pipeline or a job type, ready to run.
 struct Plan {
   Policy policy{};
-  std::unique_ptr<Source> source{};
+  std::unique_ptr<Source> source{};  // None for jobs.
   std::unique_ptr<Decoder> decoder{};
-  std::unique_ptr<Decoder> spare_decoder{};  // For the runner's own thread, while `decoder` works ahead on another.
+  // For the runner's own thread, while `decoder` works ahead on another. None for jobs that have no fields.
+  std::unique_ptr<Decoder> spare_decoder{};
   std::unique_ptr<Sink> sink{};
 };
 

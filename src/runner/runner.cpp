@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "state/audit.hpp"
+#include "state/incoming.hpp"
 #include "state/migrations.hpp"
 
 namespace pawl::detail {
@@ -15,9 +16,14 @@ using namespace std::chrono_literals;
 constexpr Duration heed_interval = 250ms;
 constexpr Duration housekeeping_interval = 1min;
 constexpr Duration turn_wait = 2ms;
-constexpr std::size_t replays_at_once = 500;
+constexpr Duration salvage_time = 2s;
 
 Obstacle because(std::string message) { return fatal(std::move(message)).error(); }
+
+Obstacle gave_up(Obstacle obstacle, Duration waited) {
+  obstacle.error.message = fmt::format("gave up after waiting {}: {}", duration_text(waited), obstacle.error.message);
+  return obstacle;
+}
 
 }  // namespace
 
@@ -26,13 +32,9 @@ Runner::Runner(Plan plan, World world, Connection& connection, RunMode mode)
       world_{std::move(world)},
       connection_{connection},
       mode_{mode},
-      standing_{world_},
-      intake_{plan_, mode.drain, mode.waker},
-      replays_{world_.pipeline, connection},
-      admission_{plan_, world_.pipeline},
-      flights_{plan_, world_, [this](BatchPtr batch) { intake_.recycle(std::move(batch)); }},
-      committer_{plan_, world_, connection},
-      backoff_{world_.seed + 2} {}
+      standing_{world_, plan_.policy.queue.jobs}, feed_{plan_, world_, connection, mode.drain, mode.waker}, flights_{plan_, world_, mode.drain, [this](BatchPtr batch) { feed_.recycle(std::move(batch)); }}, committer_{plan_, world_, connection}, backoff_{world_.seed + 2} {
+  if (mode_.lull != nullptr) mode_.lull->join(this);
+}
 
 Runner::~Runner() { start_over(Phase::set_up); }
 
@@ -41,19 +43,7 @@ Instant Runner::step(Instant now) {
   if (state == State::stopped) return never;
   if (state == State::failed) return mode_.drain || stop_requested_ ? never : await_repair(now);
   if (state == State::created) standing_.become(State::starting);
-  const bool rereadable = plan_.source->traits().rereadable;
-  if (stop_requested_ && !stop_by_) {
-    stop_by_ = after(now, plan_.policy.shutdown_timeout);
-    standing_.become(State::stopping);
-    intake_.close();
-    if (rereadable) plan_.sink->wind_down();
-  }
-  if (stop_by_) {
-    const bool stuck = phase_ != Phase::work || standing_.in_outage() || committer_.open_transaction() != nullptr;
-    if (rereadable ? stuck || now >= *stop_by_ : !generation_) return end(State::stopped);
-    if (now >= *stop_by_)
-      return end(State::failed, because("some input was read but not committed within `shutdown_timeout`"));
-  }
+  if (const std::optional<Instant> ended = heed_stop(now)) return *ended;
   if (now < not_before_) return std::min(not_before_, stop_by_.value_or(never));
 
   const Progress<Instant> wake = phase_ == Phase::work     ? work(now)
@@ -62,15 +52,47 @@ Instant Runner::step(Instant now) {
   return wake ? *wake : recover_from(wake.error(), now);
 }
 
+std::optional<Instant> Runner::heed_stop(Instant now) {
+  if (!stop_requested_) return std::nullopt;
+  const bool rereadable = feed_.rereadable();
+  if (!stop_by_) {
+    const Duration timeout = plan_.policy.shutdown_timeout;
+    stop_by_ = after(now, plan_.policy.calls ? timeout - std::min(timeout / 5, salvage_time) : timeout);
+    standing_.become(State::stopping);
+    feed_.close();
+    if (rereadable) plan_.sink->wind_down();
+  }
+  const bool stuck = phase_ != Phase::work || standing_.in_outage() || committer_.open_transaction() != nullptr;
+  if (rereadable ? stuck : !generation_) return end(State::stopped);
+  if (now < *stop_by_) return std::nullopt;
+  salvage(now, true);
+  if (rereadable || (plan_.policy.calls && input_ended_ && flights_.empty())) return end(State::stopped);
+  return end(State::failed, because("some input was read but not committed within `shutdown_timeout`"));
+}
+
+// Ends a handler's calls, and commits what it has finished, so that no call is made again without need.
+void Runner::salvage(Instant now, bool parks) {
+  if (!plan_.policy.calls || phase_ != Phase::work || standing_.in_outage()) return;
+  plan_.sink->close();
+  if (parks) flights_.park_the_rest(now, !feed_.rereadable());
+  const Instant deadline = world_.clock.now() + salvage_time;
+  while (std::optional<Prefix> prefix = flights_.prefix()) {
+    if (committer_.commit(*std::move(prefix)) != Hold::held || world_.clock.now() >= deadline) break;
+    flights_.retire();
+  }
+  flights_.retire();
+}
+
 Result<> Runner::set_up(Tx& tx) {
   PAWL_TRY(tx.lock("setup"));  // On PostgreSQL, two of CREATE TABLE IF NOT EXISTS at once can collide.
   PAWL_TRY(register_pipeline(tx, world_.pipeline));
+  PAWL_TRY(declare_job_types(tx, plan_.policy.queue.declared));
   const Result<> done = plan_.sink->setup(tx);
   return done || done.error().outcome == Outcome::unavailable ? done : fatal(done.error().text());
 }
 
 Result<> Runner::check(Tx& tx) {
-  PAWL_TRY(admission_.check(tx));
+  PAWL_TRY(feed_.admission().check(tx));
   return committer_.writing().check(tx);
 }
 
@@ -101,23 +123,48 @@ Progress<Instant> Runner::prepare(Instant now) {
   return now;
 }
 
+// Two processes that called one pipeline's handler would break the order of its keys. The one that started last does
+// it, and the others stand by for as long as that lives.
+Result<bool> Runner::take_ownership(Tx& tx, const PipelineRow& row) {
+  const bool exclusive = plan_.policy.calls && !plan_.policy.queue.jobs;
+  const std::string owner = exclusive ? world_.run : "";
+  if (row.owner == owner) return true;
+  if (exclusive && has_owned_ && !row.owner.empty() && is_alive(row, tx.now())) return false;
+  take_over_ = true;
+  PAWL_TRY(set_owner(tx, world_.pipeline, owner));
+  PAWL_TRY(note_heartbeat(tx, world_.pipeline, standing_.heartbeat()));
+  return true;
+}
+
 Progress<Instant> Runner::resume(Instant now) {
+  bool ours = true;
   const std::optional<PipelineRow> row =
-      PAWL_TRY(transact(connection_, Access::write, [this](Tx& tx) -> Result<std::optional<PipelineRow>> {
+      PAWL_TRY(transact(connection_, Access::write, [&](Tx& tx) -> Result<std::optional<PipelineRow>> {
         PAWL_TRY(lock_pipeline(tx, world_.pipeline));
-        PAWL_TRY(plan_.source->rewind(tx, take_over_));
-        PAWL_TRY(replays_.rewind(tx, take_over_));
-        return read_pipeline(tx, world_.pipeline);
+        std::optional<PipelineRow> found = PAWL_TRY(read_pipeline(tx, world_.pipeline));
+        if (found) ours = PAWL_TRY(take_ownership(tx, *found));
+        if (ours) PAWL_TRY(feed_.rewind(tx, take_over_));
+        return found;
       }));
   if (!row) return end(State::stopped, because("the pipeline was dropped"));
   committer_.resume(*row);
-  admission_.resume(*row);
-  standing_.update(committer_.counts(), plan_.source->status());
+  if (!ours) {
+    const Obstacle elsewhere = because("another process has taken over its handler");
+    if (mode_.drain) return end(State::stopped, elsewhere);
+    if (standing_.report().reason != elsewhere.error.message) world_.info({.message = "standing by", .reason = elsewhere.error.message});
+    standing_.recover(now);
+    standing_.note_service(std::nullopt, now);
+    standing_.wait_for(elsewhere);
+    return not_before_ = now + 1s;
+  }
+  has_owned_ = true;
+  feed_.admission().resume(*row);
+  standing_.update(committer_.counts(), feed_.status());
   if (generation_.value_or(row->generation) != row->generation) {
     phase_ = Phase::set_up;
     return now;
   }
-  if (!generation_ && !row->logic.empty() && row->logic != plan_.policy.logic) {
+  if (!generation_ && plan_.source && !row->logic.empty() && row->logic != plan_.policy.logic) {
     world_.warn(
         {.message = "its fields or SQL have changed since its checkpoint; rows from before stay as they were made"});
   }
@@ -132,9 +179,9 @@ Progress<Instant> Runner::resume(Instant now) {
 Result<> Runner::heed_operators(Instant now) {
   Tx tx = PAWL_TRY(Tx::begin(connection_, Access::read));
   const std::optional<PipelineRow> row = PAWL_TRY(read_pipeline(tx, world_.pipeline));
-  replay_due_ = PAWL_TRY(replay_is_due(tx, world_.pipeline));
+  
   next_heed_ = now + heed_interval;
-  if (!row || row->generation != generation_) {
+  if (!row || row->generation != generation_ || (plan_.policy.calls && row->owner != world_.run)) {
     start_over(Phase::resume);
   } else if (std::exchange(paused_, row->paused) != row->paused) {
     world_.info({.message = paused_ ? "paused" : "resumed"});
@@ -147,6 +194,7 @@ Result<> Runner::keep_house(Instant now) {
   const bool finished = PAWL_TRY(transact(connection_, Access::write, [&](Tx& tx) -> Result<bool> {
     PAWL_TRY(lock_pipeline(tx, world_.pipeline));
     PAWL_TRY(committer_.writing().tidy(tx));
+    if (plan_.policy.queue.jobs && keep.jobs != forever && PAWL_TRY(expire_done(tx, world_.pipeline, tx.now() - keep.jobs))) return false;
     if (keep.audit != forever) PAWL_TRY(expire_audit(tx, tx.now() - keep.audit));
     return keep.inbox == forever ? true : expire_inbox(tx, world_.pipeline, tx.now() - keep.inbox);
   }));
@@ -157,137 +205,145 @@ Result<> Runner::keep_house(Instant now) {
 // A heartbeat only informs, so its failure is no reason to wait.
 void Runner::beat(Instant now) {
   Heartbeat heartbeat = standing_.heartbeat();
-  if (now < next_beat_ && heartbeat == last_beat_) return;
-  next_beat_ = now + heartbeat_interval;
+  // A handler's records may fail by the thousand, each with a reason of its own.
+  const Duration soonest = plan_.policy.parks() && heartbeat.state == last_beat_.state ? heed_interval : Duration{};
+  if (plan_.policy.queue.only || now < beaten_at_ + (heartbeat == last_beat_ ? heartbeat_interval : soonest)) return;
+  beaten_at_ = now;
   last_beat_ = std::move(heartbeat);
   static_cast<void>(
       transact(connection_, Access::write, [this](Tx& tx) { return note_heartbeat(tx, world_.pipeline, last_beat_); }));
 }
 
-Progress<Instant> Runner::work(Instant now) {
-  if (committer_.open_transaction() == nullptr) {
-    if (nudged_.exchange(false) || now >= next_heed_) PAWL_TRY(heed_operators(now));
-    if (phase_ != Phase::work) return now;
-    beat(now);
-    if (paused_) {
-      standing_.recover(now);
-      if (stop_by_) return end(State::stopped);
-      return mode_.drain ? end(State::stopped, because("it is paused; see `pawl pipeline resume`")) : next_heed_;
-    }
-    if (now >= next_housekeeping_ && !stop_by_) {
-      PAWL_TRY(keep_house(now));
-      return now;
-    }
+// The chores between commits. Returns when to step again, if the step ends here.
+Progress<std::optional<Instant>> Runner::tend(Instant now) {
+  const bool nudged = nudged_.exchange(false);
+  if (nudged) feed_.work().stir();
+  // What an operator does to jobs is done to their rows.
+  if (plan_.source && (nudged || now >= next_heed_)) PAWL_TRY(heed_operators(now));
+  if (phase_ != Phase::work) return now;
+  beat(now);
+  if (paused_ && plan_.policy.calls && !flights_.empty()) {
+    salvage(now, true);
+    start_over(Phase::resume);
+    return now;
   }
-  for (const std::string& shard : plan_.source->take_revoked()) {
-    if (unscreened_) unscreened_->close_shard(shard);
-    flights_.revoke(shard);
+  if (paused_) {
+    standing_.recover(now);
+    if (stop_by_) return end(State::stopped);
+    return mode_.drain ? end(State::stopped, because("it is paused; see `pawl pipeline resume`")) : next_heed_;
+  }
+  if (now >= next_housekeeping_ && !stop_by_ && now < feed_.work().next_renewal()) {
+    PAWL_TRY(keep_house(now));
+    return now;
+  }
+  return std::nullopt;
+}
+
+Progress<Instant> Runner::work(Instant now) {
+  Tx* open = committer_.open_transaction();
+  if (open == nullptr) {
+    if (const std::optional<Instant> wake = PAWL_TRY(tend(now))) return *wake;
+  }
+  PAWL_TRY(feed_.tend(flights_, now, open != nullptr));
+
+  const std::optional<Outage> outage = plan_.sink->outage();
+  standing_.note_service(outage, now);
+  if (outage && mode_.drain && now - outage->since >= *mode_.drain) {
+    salvage(now, true);
+    return end(State::failed, gave_up(Obstacle{*outage}, now - outage->since));
   }
 
-  std::optional<Prefix> prefix = flights_.prefix(SIZE_MAX);
-  const Flow flow = !prefix || plan_.sink->asynchronous() ? PAWL_TRY(take_in()) : Flow::batch;
+  std::optional<Prefix> prefix = flights_.prefix();
+  const Flow flow = !prefix || plan_.sink->asynchronous() ? PAWL_TRY(feed_.take(flights_, now, open)) : Flow::batch;
+  input_ended_ = flow == Flow::end || flow == Flow::closed;
+  if (!flights_.empty() && std::exchange(resting_, false)) mode_.lull->rise(this);
   if (!prefix) {
     const Progress<Instant> sink_wake = flights_.progress(now);
-    prefix = flights_.prefix(SIZE_MAX);
+    prefix = flights_.prefix();
     // In an outage, what was finished before it still commits. The record is tried again afterwards.
     if (!sink_wake && (!prefix || sink_wake.error().error.outcome == Outcome::fatal)) return sink_wake;
     if (!prefix) return rest(now, flow, *sink_wake);
   }
+  return commit(*std::move(prefix), now);
+}
 
-  if (PAWL_TRY(committer_.commit(*std::move(prefix))) == Hold::lost) {
-    if (fences_lost_ == 0)
-      world_.info({.message = "another process or an operator moved the checkpoint; resuming from the store"});
+Progress<Instant> Runner::commit(Prefix prefix, Instant now) {
+  if (PAWL_TRY(committer_.commit(std::move(prefix))) == Hold::lost) {
+    if (fences_lost_ == 0) world_.info({.message = "another process or an operator moved the checkpoint; resuming from the store"});
     start_over(Phase::resume);
     return not_before_ = now + backoff_.after(++fences_lost_, 20ms, 2s);
   }
   fences_lost_ = 0;
+  if (committer_.take_parked()) feed_.work().stir();
+  if (mode_.lull != nullptr) mode_.lull->stir();
   flights_.retire();
   standing_.recover(now);
   standing_.wait_for(flights_.waiting_record());
-  standing_.update(committer_.counts(), plan_.source->status());
+  standing_.update(committer_.counts(), feed_.status());
   return now;
 }
 
-Result<Flow> Runner::next_batch() {
-  if (replay_due_ && !stop_by_ && committer_.open_transaction() == nullptr) {
-    if (!flights_.empty()) return Flow::idle;
-    auto batch = std::make_unique<Batch>();
-    const Batching& batching = plan_.policy.batch;
-    const Budget budget{.records = std::min<std::size_t>(replays_at_once, batching.size), .bytes = batching.bytes};
-    const Result<Flow> claimed = replays_.poll(*batch, budget);
-    if (!claimed) start_over(Phase::resume);  // The claim may have committed all the same.
-    replay_due_ = PAWL_TRY(claimed) == Flow::batch;
-    plan_.spare_decoder->decode(*batch);
-    if (replay_due_) unscreened_ = std::move(batch);
-    return Flow::batch;
+// With nothing in flight: whether the run is over for this runner.
+bool Runner::is_through(Instant now, Flow flow) {
+  WorkSource& work = feed_.work();
+  if (flow == Flow::idle) return false;
+  if (stop_by_) return true;
+  const bool waits = work.next_due() != never && work.next_due() <= after(now, mode_.drain.value_or(forever));
+  if (!work.quiet() || waits) {
+    if (std::exchange(resting_, false)) mode_.lull->rise(this);
+    return false;
   }
-  if (!source_failure_) {
-    Result<Taken> taken = intake_.take();
-    if (taken) {
-      unscreened_ = std::move(taken->batch);
-      return taken->flow;
-    }
-    source_failure_ = std::move(taken).error();
+  if (!mode_.drain) return plan_.source != nullptr;
+  if (mode_.lull == nullptr) return true;
+  if (const Lull::Epoch epoch = mode_.lull->epoch(); std::exchange(epoch_seen_, epoch) != epoch) {
+    work.stir();
+    return false;
   }
-  if (!flights_.empty()) return Flow::idle;
-  return Failure{*std::exchange(source_failure_, std::nullopt)};
-}
-
-Result<Flow> Runner::take_in() {
-  if (!unscreened_) {
-    const Flow flow = PAWL_TRY(next_batch());
-    if (!unscreened_) return flow;
-    admission_.number(*unscreened_);
-  }
-  if (admission_.needs_store()) {
-    const auto screen = [this](Tx& tx) { return admission_.screen(tx, *unscreened_); };
-    Tx* open = committer_.open_transaction();
-    PAWL_TRY(open != nullptr ? screen(*open) : transact(connection_, Access::read, screen));
-  }
-  Source& source = unscreened_->replay ? replays_ : *plan_.source;
-  flights_.add(std::move(unscreened_), source);
-  return Flow::batch;
+  resting_ = true;
+  return mode_.lull->rest(this, epoch_seen_);
 }
 
 // There is nothing to commit just now.
 Progress<Instant> Runner::rest(Instant now, Flow flow, Instant sink_wake) {
   if (flow == Flow::batch) return now;
   const std::optional<Obstacle> waiting = flights_.waiting_record();
+  // With calls under way, the store has answered if the step got this far.
+  if ((flights_.empty() || plan_.policy.calls) && (flow != Flow::idle || feed_.healthy())) standing_.recover(now);
   if (!standing_.in_outage()) standing_.wait_for(waiting);
-  standing_.update(committer_.counts(), plan_.source->status());
-  if (flights_.empty() && (flow != Flow::idle || intake_.healthy())) standing_.recover(now);
-
+  standing_.update(committer_.counts(), feed_.status());
   if (sink_wake == never) {
-    if (flights_.empty() && flow != Flow::idle) return end(State::stopped);
-    if (stop_by_ && plan_.source->traits().rereadable && !flights_.empty()) return end(State::stopped);
+    if (flights_.empty() && is_through(now, flow)) return end(State::stopped);
+    if (stop_by_ && feed_.rereadable() && !flights_.empty()) {
+      salvage(now, true);
+      return end(State::stopped);
+    }
     if (waiting && mode_.drain && flights_.next_retry() > after(now, *mode_.drain)) return end(State::stopped, waiting);
   }
-  const Instant heed = committer_.open_transaction() == nullptr ? next_heed_ : now + heed_interval;
-  return std::min({sink_wake, flights_.next_retry(), heed, after(now, intake_.patience()), stop_by_.value_or(never)});
+  const Instant heed = committer_.open_transaction() == nullptr && plan_.source ? next_heed_ : now + (4 * heed_interval);
+  return std::min({sink_wake, flights_.next_retry(), heed, feed_.next_look(now), stop_by_.value_or(never)});
 }
 
 Instant Runner::recover_from(const Obstacle& obstacle, Instant now) {
-  if (obstacle.error.outcome != Outcome::unavailable) return end(State::failed, obstacle);
+  if (obstacle.error.outcome != Outcome::unavailable) {
+    salvage(now, false);
+    return end(State::failed, obstacle);
+  }
   if (committer_.out_of_step() && phase_ == Phase::work) {
     start_over(Phase::resume);
     take_over_ = true;  // The commit may still be on its way to the store, and must not land after we have looked.
   }
-  const Duration pause = standing_.suffer(obstacle, now);
+  Duration pause = standing_.suffer(obstacle, now);
+  if (feed_.work().held() > 0) pause = std::min(pause, plan_.policy.queue.lease / 10);
   const Duration length = standing_.outage_length(world_.clock.now());
-  if (mode_.drain && length >= *mode_.drain) {
-    Obstacle last = obstacle;
-    last.error.message = fmt::format("gave up after waiting {}: {}", duration_text(length), obstacle.error.message);
-    return end(State::failed, last);
-  }
+  if (mode_.drain && length >= *mode_.drain) return end(State::failed, gave_up(obstacle, length));
   return not_before_ = world_.clock.now() + (mode_.drain ? std::min(pause, *mode_.drain - length) : pause);
 }
 
 void Runner::start_over(Phase phase) {
   committer_.abandon();
-  intake_.halt();
+  feed_.halt();
   flights_.abandon();
-  if (unscreened_) intake_.recycle(std::move(unscreened_));
-  source_failure_.reset();
+  input_ended_ = false;
   phase_ = phase;
 }
 
@@ -295,19 +351,24 @@ Instant Runner::end(State state, const std::optional<Obstacle>& why) {
   const bool store_down = why ? why->error.outcome == Outcome::unavailable && why->error.message.contains("the store")
                               : standing_.in_outage();
   start_over(Phase::set_up);
+  plan_.sink->close();  // No call may be open once its lease is given back.
   pass_turn();
-  standing_.update(committer_.counts(), plan_.source->status());
+  standing_.update(committer_.counts(), feed_.status());
   Standing::Ending ending{.state = state, .why = why};
-  if (state == State::stopped) ending.never_seen = admission_.never_seen();
+  if (state == State::stopped) ending.never_seen = feed_.admission().never_seen();
   // The store hears first, so that whoever sees the run end finds it there.
   if (!store_down) {
     static_cast<void>(transact(connection_, Access::write, [&](Tx& tx) -> Result<> {
-      if (PAWL_TRY(store_version(tx)) == 0) return {};
+      if (PAWL_TRY(store_version(tx)) != latest_store_version()) return {};
+      PAWL_TRY(feed_.work().let_go(tx));
+      if (plan_.policy.queue.only) return {};
+      if (plan_.source) ending.parked = PAWL_TRY(count_parked(tx, world_.pipeline));
       if (state == State::failed) PAWL_TRY(register_pipeline(tx, world_.pipeline));  // Its setup may be what failed.
       return note_heartbeat(tx, world_.pipeline, standing_.heartbeat_for(ending));
     }));
   }
   standing_.end(std::move(ending));
+  if (mode_.lull != nullptr) mode_.lull->leave(this);
   return state == State::failed && !mode_.drain ? world_.clock.now() + heed_interval : never;
 }
 

@@ -4,10 +4,9 @@
 #include <cstdint>
 #include <optional>
 
-#include "runner/admission.hpp"
 #include "runner/committer.hpp"
-#include "runner/intake.hpp"
-#include "runner/replay_source.hpp"
+#include "runner/feed.hpp"
+#include "runner/lull.hpp"
 #include "runner/standing.hpp"
 
 namespace pawl::detail {
@@ -24,10 +23,11 @@ struct RunMode {
   Waker* waker = nullptr;           // If reading may go ahead on another thread: what that wakes.
   SetupOrder* order = nullptr;
   int turn = 0;
+  Lull* lull = nullptr;  // If others may make work for it while it drains.
 };
 
-// Takes one pipeline's records from its source to their commit. It owns no thread that commits and never sleeps: its
-// caller does, so a simulator can drive it too.
+// Takes the records of one pipeline, or the jobs of one type, to their commit. It owns no thread that commits and never
+// sleeps: its caller does, so a simulator can drive it too.
 class Runner {
  public:
   Runner(Plan plan, World world, Connection& connection, RunMode mode);
@@ -35,12 +35,12 @@ class Runner {
   Runner& operator=(const Runner&) = delete;
   ~Runner();
 
-  // Does a bounded piece of work, at most one commit. Returns when to call again, or `never` once it has ended.
+  // Does a bounded piece of work. Returns when to call again, or `never` once it has ended.
   Instant step(Instant now);
 
   // Any thread may call these.
   void request_stop() { stop_requested_ = true; }
-  void nudge() { nudged_ = true; }  // An operator has acted: look at once.
+  void nudge() { nudged_ = true; }  // An operator has acted, or jobs have come: look at once.
   [[nodiscard]] PipelineReport report() const { return standing_.report(); }
 
   // Runs the setup, and tries all SQL on an empty batch. The caller need not commit.
@@ -55,8 +55,12 @@ class Runner {
   [[nodiscard]] Progress<Instant> work(Instant now);
   [[nodiscard]] Result<> heed_operators(Instant now);
   [[nodiscard]] Result<> keep_house(Instant now);
-  [[nodiscard]] Result<Flow> take_in();
-  [[nodiscard]] Result<Flow> next_batch();
+  [[nodiscard]] Progress<std::optional<Instant>> tend(Instant now);
+  [[nodiscard]] Result<bool> take_ownership(Tx& tx, const PipelineRow& row);
+  [[nodiscard]] std::optional<Instant> heed_stop(Instant now);
+  [[nodiscard]] Progress<Instant> commit(Prefix prefix, Instant now);
+  [[nodiscard]] bool is_through(Instant now, Flow flow);
+  void salvage(Instant now, bool parks);
   [[nodiscard]] Progress<Instant> rest(Instant now, Flow flow, Instant sink_wake);
   [[nodiscard]] Instant recover_from(const Obstacle& obstacle, Instant now);
   [[nodiscard]] Instant await_repair(Instant now);
@@ -70,9 +74,7 @@ class Runner {
   Connection& connection_;
   RunMode mode_;
   Standing standing_;
-  Intake intake_;
-  ReplaySource replays_;
-  Admission admission_;
+  Feed feed_;
   Flights flights_;
   Committer committer_;
   Backoff backoff_;
@@ -86,14 +88,16 @@ class Runner {
   std::optional<std::int64_t> generation_;
   bool paused_ = false;
 
-  bool replay_due_ = false;
+  bool has_owned_ = false;
+  bool input_ended_ = false;
+  bool resting_ = false;
+  Lull::Epoch epoch_seen_ = 0;
   int fences_lost_ = 0;
-  BatchPtr unscreened_;
-  std::optional<Error> source_failure_;  // Held back until the records before it have committed.
+  
   Heartbeat last_beat_;
   Instant not_before_{};
   Instant next_heed_{};
-  Instant next_beat_{};
+  Instant beaten_at_{};
   Instant next_housekeeping_{};
 };
 

@@ -48,7 +48,17 @@ void Standing::update(const Counts& counts, SourceStatus source) {
   report_.unfinished = std::move(source.unfinished);
 }
 
-void Standing::wait_for(const std::optional<Obstacle>& obstacle) {
+void Standing::note_service(const std::optional<Outage>& outage, Instant now) {
+  if (outage && (!service_ || now - logged_at_ >= 30s)) {
+    logged_at_ = now;
+    world_.warn({.message = "waiting", .position = outage->origin, .reason = outage->error.message});
+  }
+  if (!outage && service_) world_.info({.message = "going on after waiting " + duration_text(now - service_->since)});
+  service_ = outage;
+}
+
+void Standing::wait_for(std::optional<Obstacle> obstacle) {
+  if (service_ && failures_ == 0) obstacle.emplace(*service_);
   blocked_at_ = obstacle ? obstacle->position : "";
   const std::scoped_lock lock{mutex_};
   report_.reason = obstacle ? reason_of(*obstacle) : "";
@@ -72,8 +82,18 @@ void Standing::recover(Instant now) {
   outage_since_.reset();
 }
 
+void Standing::log_totals() const {
+  const Counts& counts = report_.counts;
+  world_.info({.message = jobs_ ? fmt::format("stopped: {} done, {} retried, {}", grouped(counts.read - counts.dead),
+                                              grouped(counts.retried), counted(counts.dead, "incident"))
+                                : fmt::format("stopped after {}: {} done, {} duplicate, {} ignored, {} dead",
+                                              counted(counts.read, "record"), grouped(counts.done),
+                                              grouped(counts.duplicate), grouped(counts.ignored), grouped(counts.dead))});
+}
+
 void Standing::end(Ending ending) {
-  auto& [state, why, never_seen] = ending;
+  auto& [state, why, never_seen, parked] = ending;
+  service_.reset();
   wait_for(why);
   failures_ = 0;
   outage_since_.reset();
@@ -85,14 +105,11 @@ void Standing::end(Ending ending) {
   for (const std::string& field : never_seen) {
     world_.warn({.message = fmt::format("no record had the field \"{}\"; check its name and `from`", field)});
   }
-  const Counts& counts = report_.counts;
-  if (state == State::stopped) {
-    world_.info({.message = fmt::format("stopped after {}: {} done, {} duplicate, {} ignored, {} dead",
-                                        counted(counts.read, "record"), grouped(counts.done), grouped(counts.duplicate),
-                                        grouped(counts.ignored), grouped(counts.dead))});
-  }
+  if (parked > 0) world_.info({.message = counted(parked, "record") + " left parked for the next run"});
+  if (state == State::stopped) log_totals();
   const std::scoped_lock lock{mutex_};
   report_.never_seen = std::move(never_seen);
+  report_.parked = parked;
   report_.state = state;
 }
 

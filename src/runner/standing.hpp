@@ -15,9 +15,10 @@ class Standing {
     State state = State::stopped;  // Or `failed`.
     std::optional<Obstacle> why{};
     std::vector<std::string> never_seen{};
+    std::int64_t parked = 0;
   };
 
-  explicit Standing(const World& world) : world_{world}, backoff_{world.seed + 1} {}
+  Standing(const World& world, bool jobs) : world_{world}, jobs_{jobs}, backoff_{world.seed + 1} {}
 
   // Any thread may call it.
   [[nodiscard]] PipelineReport report() const;
@@ -28,7 +29,7 @@ class Standing {
   void become(State state);
   void update(const Counts& counts, SourceStatus source);
   // Names what it is waiting for, or nothing, without taking that for an outage.
-  void wait_for(const std::optional<Obstacle>& obstacle);
+  void wait_for(std::optional<Obstacle> obstacle);
 
   // Notes a failure that waiting may mend, and returns how long to wait.
   [[nodiscard]] Duration suffer(const Obstacle& obstacle, Instant now);
@@ -38,15 +39,21 @@ class Standing {
   [[nodiscard]] bool in_outage() const { return failures_ > 0; }
   void recover(Instant now);
 
+  // Tells of the outage of a handler's service, or of its end. The sink does the waiting.
+  void note_service(const std::optional<Outage>& outage, Instant now);
   void end(Ending ending);
 
  private:
+  void log_totals() const;
+
   const World& world_;
+  bool jobs_;
   Backoff backoff_;
   mutable std::mutex mutex_;  // Guards writes to `report_`, and reads from other threads.
   PipelineReport report_;
   std::string blocked_at_;
   std::optional<Instant> outage_since_;
+  std::optional<Outage> service_;
   int failures_ = 0;
   Instant logged_at_{};
 };

@@ -30,10 +30,10 @@ Writing::Writing(const Plan& plan, const World& world)
       sink_{*plan.sink},
       world_{world},
       inbox_{world.pipeline, policy_.relation.id},
-      history_{world.pipeline, policy_.overwrite_key} {}
+      history_{world.pipeline, policy_.overwrite_key}, backoff_{world.seed + 3} {}
 
 bool Writing::stops_at(const Batch& batch, Row row) const {
-  return policy_.on_failure == OnFailure::stop && !batch.replay && !batch.verdicts[row].skipped;
+  return policy_.on_failure == OnFailure::stop && !batch.claimed && !batch.verdicts[row].skipped;
 }
 
 // A failure that names no row is halved until it stands alone, which is how the cases below that depend on the rows
@@ -67,10 +67,10 @@ RowResult<Written> Writing::apply(Tx& tx, Batch& batch, Rows rows, Instant deadl
     if (outcome == Outcome::done) applied_.push_back(rows[i]);
     if (is_dead(outcome) && stops_at(batch, rows[i])) rows = rows.first(i);
   }
-  if (batch.replay && history_.enabled()) {
+  if (batch.claimed && history_.enabled()) {
     for (const Row row : PAWL_TRY(history_.superseded(tx, batch, applied_))) batch.verdicts[row].overtaken = true;
   }
-  const bool stops = policy_.on_failure == OnFailure::stop && !batch.replay;
+  const bool stops = policy_.on_failure == OnFailure::stop && !batch.claimed;
   Halved halved = PAWL_TRY(halve(
       tx, applied_,
       {.attempt = [&](Rows some) { return attempt(tx, batch, some); },
@@ -85,25 +85,41 @@ RowResult<Written> Writing::apply(Tx& tx, Batch& batch, Rows rows, Instant deadl
   for (const Row row : written.rows) {
     const bool excepted = exception != halved.exceptions.end() && exception->first == row;
     const Outcome outcome = excepted ? exception->second.outcome : batch.verdicts[row].outcome;
-    count(written.counts, outcome);
+    const Error* failed_now = excepted ? &(exception++)->second : nullptr;
     if (outcome == Outcome::done) applied_.push_back(row);
-    if (is_dead(outcome)) written.dead.emplace(row, excepted ? exception->second : batch.faults.at(row).error);
-    if (excepted) ++exception;
+    if (is_dead(outcome) || outcome == Outcome::snooze) {
+      const Setback& setback = written.setbacks.emplace_back(setback_of(batch, row, failed_now));
+      if (setback.wait) {
+        written.counts.retried += setback.failures - (batch.claimed ? batch.claims[row].failures : 0);
+        continue;
+      }
+      written.dead.emplace(row, setback.error);
+    }
+    count(written.counts, outcome);
   }
   return written;
 }
 
-Result<> Writing::settle(Tx& tx, const Batch& batch, const Written& written) {
-  for (const auto& [row, error] : written.dead) {
-    const Verdict& verdict = batch.verdicts[row];
-    const auto fault = batch.faults.find(row);
-    const Instant now = world_.clock.now();
-    const Instant since = fault != batch.faults.end() ? fault->second.first_at.value_or(now) : now;
-    PAWL_TRY(set_aside(tx, world_.pipeline, batch, row,
-                       {.error = error,
-                        .attempts = verdict.failures + (verdict.outcome == Outcome::done ? 1 : 0),
-                        .failing_for = now - since}));
+Setback Writing::setback_of(const Batch& batch, Row row, const Error* failed_now) {
+  const Verdict& verdict = batch.verdicts[row];
+  const auto found = batch.faults.find(row);
+  const Fault fault = found != batch.faults.end() ? found->second : Fault{};
+  const Instant now = world_.clock.now();
+  Setback setback{.row = row,
+                  .error = failed_now != nullptr ? *failed_now : fault.error,
+                  .failures = verdict.failures + (failed_now != nullptr ? 1 : 0),
+                  .failing_for = now - fault.first_at.value_or(now)};
+  if (verdict.outcome == Outcome::snooze) {
+    setback.wait = std::max(fault.due, now) - now;
+  } else if (failed_now != nullptr && policy_.retries_errors) {
+    setback.error.outcome = Outcome::retry;
+    if (setback.failures < policy_.retry.attempts) setback.wait = backoff_.after(setback.failures, policy_.retry);
   }
+  return setback;
+}
+
+Result<> Writing::settle(Tx& tx, const Batch& batch, const Written& written) {
+  PAWL_TRY(store_setbacks(tx, world_.pipeline, batch, written.setbacks));
   return history_.enabled() ? history_.note(tx, batch, applied_) : Result<>{};
 }
 

@@ -11,6 +11,7 @@
 #include "runner/plan.hpp"
 #include "state/inbox.hpp"
 #include "state/key_history.hpp"
+#include "state/setbacks.hpp"
 
 namespace pawl::detail {
 
@@ -19,6 +20,7 @@ struct Written {
   RowList rows{};  // The beginning of those given.
   Counts counts{};
   std::map<Row, Error> dead{};
+  std::vector<Setback> setbacks{};  // Those, and the rows that are parked.
   std::optional<std::pair<Row, Error>> halt{};  // The row after them, if it failed and has to be judged.
 };
 
@@ -28,7 +30,7 @@ class Writing {
 
   // Applies the rows whose verdict is `done`. Once past `deadline` it may leave some for later.
   [[nodiscard]] RowResult<Written> apply(Tx& tx, Batch& batch, Rows rows, Instant deadline);
-  // Stores the dead letters.
+  // Stores the dead letters and the parked records.
   [[nodiscard]] Result<> settle(Tx& tx, const Batch& batch, const Written& written);
   // Takes back all that is stored of some files.
   [[nodiscard]] Result<> retract(Tx& tx, const Retraction& retraction);
@@ -41,11 +43,14 @@ class Writing {
  private:
   [[nodiscard]] RowResult<Exceptions> attempt(Tx& tx, const Batch& batch, Rows rows);
 
+  [[nodiscard]] Setback setback_of(const Batch& batch, Row row, const Error* failed_now);
+
   const Policy& policy_;
   Sink& sink_;
   const World& world_;
   Inbox inbox_;
   KeyHistory history_;
+  Backoff backoff_;
   RowList applied_;  // By the last `apply`.
 };
 

@@ -10,19 +10,11 @@
 #include <pawl/report.hpp>
 
 #include "core/ports.hpp"
+#include "state/work.hpp"
 #include "store/tx.hpp"
 
 namespace pawl::detail {
 
-struct Rejection {
-  Error error{};  // Its outcome is the class.
-  int attempts = 1;
-  Duration failing_for{};
-};
-
-// Stores a record as a dead letter, or updates the one that it is a replay of.
-[[nodiscard]] Result<> set_aside(Tx& tx, const std::string& pipeline, const Batch& batch, Row row,
-                                 const Rejection& rejection);
 [[nodiscard]] Result<> forget_dead_letters(Tx& tx, const std::string& pipeline, const std::string& shard);
 
 // What is empty matches all.
@@ -32,6 +24,10 @@ struct DeadLetterFilter {
   std::string failure_class{};
   std::string reason{};  // Any part of it.
 };
+
+// For the audit trail.
+[[nodiscard]] std::string describe(const DeadLetterFilter& filter);
+[[nodiscard]] Condition matching(const DeadLetterFilter& filter, Dialect dialect);
 
 struct Page {
   std::int64_t after_id = 0;
@@ -45,16 +41,5 @@ struct Page {
 // Returns how many are now queued. Those that cannot be replayed are left.
 [[nodiscard]] Result<std::int64_t> queue_replay(Tx& tx, const DeadLetterFilter& filter);
 [[nodiscard]] Result<std::int64_t> discard_dead_letters(Tx& tx, const DeadLetterFilter& filter);
-
-// Whether any waits for replay, or is held under a lease that has run out.
-[[nodiscard]] Result<bool> replay_is_due(Tx& tx, const std::string& pipeline);
-// Leases those, in source order, and adds them to `batch`, each as a shard of its own.
-[[nodiscard]] Result<> claim_replays(Tx& tx, const std::string& pipeline, const Budget& budget, Duration lease,
-                                     Batch& batch);
-// Removes from `rows` those whose lease is no longer ours.
-[[nodiscard]] Result<> keep_leased(Tx& tx, const std::string& pipeline, const Batch& batch, RowList& rows);
-// Deletes the rows, except those that were set aside again.
-[[nodiscard]] Result<> complete_replays(Tx& tx, const Batch& batch, Rows rows);
-[[nodiscard]] Result<> release_replays(Tx& tx, const std::string& pipeline);
 
 }  // namespace pawl::detail

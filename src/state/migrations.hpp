@@ -12,6 +12,7 @@ namespace pawl::detail {
 
 // Brings the tables up to date inside `tx`, and returns the version that they had.
 [[nodiscard]] Result<int> migrate(Tx& tx);
+[[nodiscard]] Result<int> migrate_to(Tx& tx, int wanted);
 // The same in a transaction of its own. It writes only if there is something to do.
 [[nodiscard]] Result<int> migrate(Connection& connection);
 

@@ -2,7 +2,7 @@
 
 #include "core/text.hpp"
 #include "core/units.hpp"
-#include "state/dead_letters.hpp"
+#include "state/leases.hpp"
 
 namespace pawl::detail {
 namespace {
@@ -23,7 +23,7 @@ Result<> register_pipeline(Tx& tx, const std::string& name) {
 Result<std::optional<PipelineRow>> read_pipeline(Tx& tx, const std::string& name) {
   const Table table = PAWL_TRY(tx.query(R"(
     SELECT generation, paused, skip_at, skip_reason, state, reason, blocked_at, run, seen_at, committed_at,
-           last_commit, logic, next_seq, done + duplicate + ignored + dead, done, duplicate, ignored, dead
+           last_commit, logic, next_seq, done + duplicate + ignored + dead, done, duplicate, ignored, dead, retried, owner
     FROM pawl_pipelines WHERE name = $1)",
                                         {name}));
   if (table.rows.empty()) return std::nullopt;
@@ -43,12 +43,26 @@ Result<std::optional<PipelineRow>> read_pipeline(Tx& tx, const std::string& name
                  .done = row[14].integer(),
                  .duplicate = row[15].integer(),
                  .ignored = row[16].integer(),
-                 .dead = row[17].integer()}};
+                 .dead = row[17].integer(),
+                 .retried = row[18].integer()},
+      .owner = row[19].text()};
+}
+
+Result<> set_owner(Tx& tx, const std::string& name, const std::string& run) {
+  PAWL_TRY(tx.execute("UPDATE pawl_pipelines SET owner = $2 WHERE name = $1", {name, run}));
+  return {};
+}
+
+bool is_alive(const PipelineRow& row, Instant now) {
+  const std::string& told = row.heartbeat.state;
+  const bool active = told == "starting" || told == "running" || told == "stopping";
+  return active && now - row.seen_at.value_or(now) <= 3 * heartbeat_interval;
 }
 
 Result<> note_heartbeat(Tx& tx, const std::string& name, const Heartbeat& heartbeat) {
   PAWL_TRY(tx.execute(
-      "UPDATE pawl_pipelines SET state = $2, reason = $3, blocked_at = $4, run = $5, seen_at = $6 WHERE name = $1",
+      R"(UPDATE pawl_pipelines SET state = $2, reason = $3, blocked_at = $4, run = $5, seen_at = $6
+         WHERE name = $1 AND (owner IN ('', $5) OR $2 = 'failed'))",
       {name, heartbeat.state, printable(heartbeat.reason), heartbeat.blocked_at, heartbeat.run,
        microseconds_of(tx.now())}));
   return {};
@@ -59,17 +73,17 @@ Result<> note_commit(Tx& tx, const std::string& name, const CommitNote& note) {
     UPDATE pawl_pipelines
     SET last_commit = $2, logic = $3, next_seq = CASE WHEN next_seq > $4 THEN next_seq ELSE $4 END,
         done = done + $5, duplicate = duplicate + $6, ignored = ignored + $7, dead = dead + $8, committed_at = $9,
-        skip_at = CASE WHEN $10 THEN '' ELSE skip_at END
+        retried = retried + $11, skip_at = CASE WHEN $10 THEN '' ELSE skip_at END
     WHERE name = $1)",
                       {name, note.token, note.logic, note.next_seq, note.counts.done, note.counts.duplicate,
-                       note.counts.ignored, note.counts.dead, microseconds_of(tx.now()), note.skip_spent}));
+                       note.counts.ignored, note.counts.dead, microseconds_of(tx.now()), note.skip_spent, note.counts.retried}));
   return {};
 }
 
 Result<> interrupt_runners(Tx& tx, const std::string& name) {
   PAWL_TRY(tx.execute("UPDATE pawl_pipelines SET generation = generation + 1 WHERE name = $1", {name}));
   PAWL_TRY(tx.execute("UPDATE pawl_revisions SET revision = revision + 1 WHERE pipeline = $1", {name}));
-  return release_replays(tx, name);
+  return release_all(tx, name);
 }
 
 }  // namespace pawl::detail

@@ -1,6 +1,7 @@
 #pragma once
 
-// Each pipeline's row: what operators ask of it, what its runner tells them, and its totals.
+// Each pipeline's row: what operators ask of it, what its runner tells them, and its totals. A job type has one too,
+// under the name that `queue_of` gives it.
 
 #include <chrono>
 #include <cstdint>
@@ -36,6 +37,7 @@ struct PipelineRow {
   std::string logic{};
   std::int64_t next_seq = 0;
   Counts totals{};
+  std::string owner{};
 };
 
 struct CommitNote {
@@ -50,6 +52,11 @@ struct CommitNote {
 [[nodiscard]] Result<> lock_pipeline(Tx& tx, const std::string& name);
 [[nodiscard]] Result<> register_pipeline(Tx& tx, const std::string& name);
 [[nodiscard]] Result<std::optional<PipelineRow>> read_pipeline(Tx& tx, const std::string& name);
+// Names the one run that may call the pipeline's handler, or none. Only that run's heartbeats then count.
+[[nodiscard]] Result<> set_owner(Tx& tx, const std::string& name, const std::string& run);
+// Whether a runner has told of itself lately, and has not ended.
+[[nodiscard]] bool is_alive(const PipelineRow& row, Instant now);
+
 [[nodiscard]] Result<> note_heartbeat(Tx& tx, const std::string& name, const Heartbeat& heartbeat);
 [[nodiscard]] Result<> note_commit(Tx& tx, const std::string& name, const CommitNote& note);
 // Voids what any runner has in flight, and makes it start over from the store.

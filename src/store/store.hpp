@@ -46,6 +46,15 @@ class Connection {
   // One statement of Pawl's.
   [[nodiscard]] virtual Result<Table> run(std::string_view sql, const Values& parameters) = 0;
 
+  // The same for one that is run often and must keep to its indexes, however empty its tables once were.
+  [[nodiscard]] virtual Result<Table> run_indexed(std::string_view sql, const Values& parameters) {
+    return run(sql, parameters);
+  }
+
+  // Outside a transaction: waits a while for a sign of new jobs, and returns the queues that may have some. An empty
+  // name stands for all. Signs can be lost, so they only save waiting for the next look.
+  [[nodiscard]] virtual Result<std::vector<std::string>> await_news() = 0;
+
   // The user's SQL, which cannot end the transaction, and whose errors name its line.
   [[nodiscard]] virtual Result<Table> query(const Sql& statement, const Values& parameters) = 0;
   [[nodiscard]] virtual Result<> script(const Sql& statements) = 0;
@@ -70,7 +79,7 @@ class Store {
 
 struct StoreOptions {
   std::string address{};
-  Clock* clock = nullptr;                       // SQLite's time; PostgreSQL has its own.
+  Clock* clock = nullptr;                       // By default PostgreSQL's own, and the system's for SQLite.
   Duration patience = std::chrono::seconds{2};  // How long to wait for a lock before answering `unavailable`.
   bool shares_sqlite = false;
 };

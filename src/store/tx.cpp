@@ -1,5 +1,7 @@
 #include "store/tx.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <atomic>
 
@@ -58,6 +60,34 @@ Result<> Tx::lock(std::string_view name) {
   if (dialect() == Dialect::sqlite) return {};
   // Stores in different schemas of one database do not wait for each other.
   PAWL_TRY(query("SELECT pg_advisory_xact_lock(hashtextextended(current_schema(), $1))", {hash64(name)}));
+  return {};
+}
+
+Result<bool> Tx::try_lock(std::string_view name) {
+  if (dialect() == Dialect::sqlite) return true;
+  return PAWL_TRY(value("SELECT pg_try_advisory_xact_lock(hashtextextended(current_schema(), $1))", {hash64(name)}))
+             .integer() != 0;
+}
+
+Result<> Tx::announce(std::string_view queue) {
+  if (dialect() == Dialect::postgres) PAWL_TRY(query("SELECT pg_notify('pawl_' || md5(current_schema()), $1)", {queue}));
+  return {};
+}
+
+Result<> Tx::insert(std::string_view target, std::span<const Values> rows) {
+  const std::size_t rows_at_once = dialect() == Dialect::sqlite ? 1 : 100;  // SQLite has no round trips to save.
+  while (!rows.empty()) {
+    std::string sql = fmt::format("INSERT INTO {} VALUES ", target);
+    Values parameters;
+    for (std::size_t i = 0; i < rows_at_once && !rows.empty(); ++i, rows = rows.subspan(1)) {
+      for (const char* before = i == 0 ? "(" : ", ("; const Value& value : rows.front()) {
+        parameters.push_back(value);
+        sql += fmt::format("{}${}", std::exchange(before, ", "), parameters.size());
+      }
+      sql += ')';
+    }
+    PAWL_TRY(execute(sql, parameters));
+  }
   return {};
 }
 

@@ -38,6 +38,11 @@ class Tx {
   [[nodiscard]] Result<Table> query(std::string_view sql, const Values& parameters = {}) {
     return connection_->run(sql, parameters);
   }
+  [[nodiscard]] Result<Table> indexed(std::string_view sql, const Values& parameters = {}) {
+    return connection_->run_indexed(sql, parameters);
+  }
+  // Adds rows of one width to `target`, which is a table's name and its columns in brackets.
+  [[nodiscard]] Result<> insert(std::string_view target, std::span<const Values> rows);
   // Returns how many rows it changed.
   [[nodiscard]] Result<std::int64_t> execute(std::string_view sql, const Values& parameters = {});
   // The first value of the first row, or NULL.
@@ -47,6 +52,10 @@ class Tx {
 
   // Waits until no other transaction holds `name`. On SQLite a writer is alone already.
   [[nodiscard]] Result<> lock(std::string_view name);
+  // The same without waiting. Returns whether it is held now.
+  [[nodiscard]] Result<bool> try_lock(std::string_view name);
+  // Once this commits, `await_news` gives `queue` on every connection. SQLite's do so after any change.
+  [[nodiscard]] Result<> announce(std::string_view queue);
   // None if there is no such table.
   [[nodiscard]] Result<std::vector<ColumnInfo>> columns_of(const std::string& table);
 

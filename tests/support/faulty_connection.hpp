@@ -48,6 +48,10 @@ class FaultyConnection final : public Connection {
                                                           : "other";
     return risk(name, [&] { return real_->run(sql, parameters); });
   }
+  Result<Table> run_indexed(std::string_view sql, const Values& parameters) override {
+    return risk("work", [&] { return real_->run_indexed(sql, parameters); });
+  }
+  Result<std::vector<std::string>> await_news() override { return real_->await_news(); }
   Result<Table> query(const Sql& statement, const Values& parameters) override {
     return risk("other", [&] { return real_->query(statement, parameters); });
   }

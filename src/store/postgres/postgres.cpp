@@ -1,6 +1,7 @@
 #include "store/postgres/postgres.hpp"
 
 #include <fmt/core.h>
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include "core/text.hpp"
 #include "core/units.hpp"
 #include "store/postgres/copy_data.hpp"
+#include "store/postgres/indexed_statements.hpp"
 #include "store/postgres/wire.hpp"
 #include "store/sql_text.hpp"
 
@@ -48,7 +50,7 @@ class PostgresConnection final : public Connection {
       const bool reused = connection_ != nullptr;
       PAWL_TRY(open());
       const Result<Table> time = execute(sql);
-      if (time) return instant_of(time->rows[0][0].integer());
+      if (time) return options_.clock != nullptr ? options_.clock->now() : instant_of(time->rows[0][0].integer());
       close();
       if (!reused) return Failure{time.error()};
     }
@@ -74,6 +76,7 @@ class PostgresConnection final : public Connection {
   void close() override {
     connection_.reset();
     prepared_.reset();
+    indexed_.forget();
     const std::scoped_lock lock{socket_mutex_};
     if (socket_ >= 0) ::close(std::exchange(socket_, -1));
   }
@@ -86,6 +89,29 @@ class PostgresConnection final : public Connection {
 
   Result<Table> run(std::string_view sql, const Values& parameters) override {
     return query(std::string{sql}, parameters, false);
+  }
+
+  Result<Table> run_indexed(std::string_view sql, const Values& parameters) override {
+    PAWL_TRY(parameters_.assign(parameters));
+    const PgResult result = indexed_.run(handle(), sql, parameters_);
+    if (succeeded(result)) return to_table(result);
+    const Error error = error_of(result);
+    if (PQpipelineStatus(handle()) != PQ_PIPELINE_OFF) close();
+    return Failure{error};
+  }
+
+  Result<std::vector<std::string>> await_news() override {
+    const bool listening = connection_ != nullptr;
+    PAWL_TRY(open());
+    std::optional<std::vector<std::string>> news;
+    if (listening) {
+      news = await_notifications(handle());
+    } else if (execute("DO $$ BEGIN EXECUTE 'LISTEN pawl_' || md5(current_schema()); END $$")) {
+      news = std::vector<std::string>{""};  // Anything may have come while nobody listened.
+    }
+    if (news) return *std::move(news);
+    close();
+    return unavailable("the store: the connection was lost");
   }
 
   Result<Table> query(const Sql& statement, const Values& parameters) override {
@@ -157,7 +183,7 @@ class PostgresConnection final : public Connection {
     PQsetNoticeProcessor(handle(), [](void* /*context*/, const char* /*notice*/) {}, nullptr);
     {
       const std::scoped_lock lock{socket_mutex_};
-      socket_ = dup(PQsocket(handle()));  // libpq may close its own at any time.
+      socket_ = fcntl(PQsocket(handle()), F_DUPFD_CLOEXEC, 0);  // libpq may close its own at any time.
       if (interrupted_) shutdown(socket_, SHUT_RDWR);
     }
     const auto patience = std::max<std::int64_t>(1, options_.patience / std::chrono::milliseconds{1});
@@ -220,6 +246,7 @@ class PostgresConnection final : public Connection {
     PAWL_TRY(refuse_control(statements, parts));
     prepared_.reset();
     PAWL_TRY(execute("DEALLOCATE ALL"));
+    indexed_.forget();
     for (std::size_t i = 0; i < parts.size(); ++i) {
       std::vector<Oid> types;
       for (const Column& column : parts[i].parameters) types.push_back(type_oid(column.type));
@@ -293,6 +320,7 @@ class PostgresConnection final : public Connection {
   const StoreOptions& options_;
   Owned<PGconn, PQfinish> connection_;
   std::optional<std::string> prepared_;
+  IndexedStatements indexed_;
   PgParameters parameters_;
 
   bool read_only_ = false;

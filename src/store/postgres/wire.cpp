@@ -1,6 +1,7 @@
 #include "store/postgres/wire.hpp"
 
 #include <fmt/core.h>
+#include <poll.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -128,9 +129,19 @@ Table to_table(const PgResult& result) {
   for (int column = 0; column < columns; ++column) table.columns.emplace_back(PQfname(result.get(), column));
   for (int row = 0; row < PQntuples(result.get()); ++row) {
     Values& values = table.rows.emplace_back();
+    values.reserve(columns);
     for (int column = 0; column < columns; ++column) values.push_back(value_at(result.get(), row, column));
   }
   return table;
+}
+
+std::optional<std::vector<std::string>> await_notifications(PGconn* connection) {
+  pollfd socket{.fd = PQsocket(connection), .events = POLLIN, .revents = 0};
+  poll(&socket, 1, 1000);
+  if (PQconsumeInput(connection) == 0) return std::nullopt;
+  std::vector<std::string> payloads;
+  while (const Owned<PGnotify, PQfreemem> notification{PQnotifies(connection)}) payloads.emplace_back(notification->extra);
+  return payloads;
 }
 
 Oid type_oid(Type type) {

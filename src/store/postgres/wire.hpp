@@ -23,6 +23,9 @@ using PgResult = Owned<PGresult, PQclear>;
 [[nodiscard]] Table to_table(const PgResult& result);
 [[nodiscard]] Oid type_oid(Type type);
 
+// Waits up to a second for NOTIFY, and returns the payloads; none if the connection is lost.
+[[nodiscard]] std::optional<std::vector<std::string>> await_notifications(PGconn* connection);
+
 // The parameters of one statement, as text.
 class PgParameters {
  public:

@@ -26,6 +26,7 @@ constexpr const char* pragmas = R"(
 )";
 
 constexpr std::size_t statements_kept = 256;
+constexpr Duration shortest_news_pause = std::chrono::milliseconds{3};
 
 class SqliteConnection final : public Connection {
  public:
@@ -43,7 +44,7 @@ class SqliteConnection final : public Connection {
     Result<> begun = execute(access == Access::write       ? "BEGIN IMMEDIATE"
                              : access == Access::read_only ? "PRAGMA query_only = ON; BEGIN"
                                                            : "BEGIN");
-    if (begun) return options_.clock->now();
+    if (begun) return (options_.clock != nullptr ? *options_.clock : wall_clock()).now();
     rollback();
     return Failure{begun.error()};
   }
@@ -75,6 +76,18 @@ class SqliteConnection final : public Connection {
   Result<Table> run(std::string_view sql, const Values& parameters) override {
     if (!in_transaction()) return transaction_lost();
     return noted(PAWL_TRY(cached(ours_, sql))->run(parameters));
+  }
+
+  // The version changes with each commit of another connection, and reading it costs microseconds.
+  Result<std::vector<std::string>> await_news() override {
+    std::this_thread::sleep_for(news_pause_);
+    if (interrupted_) return unavailable("the store: interrupted");
+    PAWL_TRY(open());
+    std::string_view sql = "PRAGMA data_version";
+    const std::int64_t version = PAWL_TRY(PAWL_TRY(cached(ours_, sql))->run({})).rows.at(0)[0].integer();
+    const bool changed = std::exchange(data_version_, version) != version;
+    news_pause_ = changed ? shortest_news_pause : std::min(news_pause_ + shortest_news_pause, 8 * shortest_news_pause);
+    return changed ? std::vector<std::string>{""} : std::vector<std::string>{};
   }
 
   Result<Table> query(const Sql& statement, const Values& parameters) override {
@@ -238,6 +251,8 @@ class SqliteConnection final : public Connection {
   Cache ours_;
   Cache theirs_;
   Access access_ = Access::read;
+  std::int64_t data_version_ = 0;
+  Duration news_pause_{};
   bool guarded_ = false;
   bool troubled_ = false;
   bool opened_before_ = false;

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <pawl/job.hpp>
+
+#include "state/dead_letters.hpp"
+#include "state/work.hpp"
+
+// Reading jobs. Those that are still in pawl_enqueue show only in `count_by_state`.
+namespace pawl::detail {
+
+// As users know them. `StoredJob` explains them.
+inline constexpr std::array<std::string_view, 8> job_states{"scheduled", "retrying",  "blocked",  "ready",
+                                                            "running",   "suspended", "incident", "done"};
+
+// What is empty matches all.
+struct JobFilter {
+  std::vector<std::int64_t> ids{};
+  std::string type{};
+  std::string key{};         // Any of its three.
+  std::string unique_key{};  // Of a job that is not done.
+  std::string state{};
+  std::string reason{};  // Any part of it.
+  bool failed = false;   // At least once, and not done.
+  bool incident = false;
+  std::optional<Duration> due_for{};  // It could run, or waits only for its key, and has been due this long.
+
+  bool operator==(const JobFilter&) const = default;
+};
+
+// For the audit trail.
+[[nodiscard]] std::string describe(const JobFilter& filter);
+// Adds the filter's tests to `condition`.
+[[nodiscard]] Condition matching(const JobFilter& filter, const Tx& tx, Condition condition = {});
+
+// Oldest first.
+[[nodiscard]] Result<std::vector<StoredJob>> read_jobs(Tx& tx, const JobFilter& filter, const Page& page);
+[[nodiscard]] Result<std::int64_t> count_jobs(Tx& tx, const JobFilter& filter);
+// Whether a job or a runner of this type has left a trace.
+[[nodiscard]] Result<bool> knows_job_type(Tx& tx, const std::string& type);
+
+// By type, and then by one of `job_states`, or "incoming" for the rows of pawl_enqueue.
+using JobCounts = std::map<std::string, std::map<std::string, std::int64_t>>;
+[[nodiscard]] Result<JobCounts> count_by_state(Tx& tx);
+
+}  // namespace pawl::detail

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <pawl/engine.hpp>
+
+#include "core/world.hpp"
+#include "runner/lull.hpp"
+#include "store/store.hpp"
+
+namespace pawl::detail {
+
+// A run's chores that belong to no pipeline and no job type: it fires schedules, and moves staged retries on. Like a
+// runner it owns no thread and never sleeps. Any number of processes may do the same at once.
+class Steward {
+ public:
+  virtual ~Steward() = default;
+
+  // Returns when to call again, or `never` once it has ended.
+  virtual Instant step(Instant now) = 0;
+
+  // Any thread may call these.
+  virtual void request_stop() = 0;
+  virtual void nudge() = 0;
+  [[nodiscard]] virtual std::string trouble() const = 0;
+};
+
+struct StewardMode {
+  std::optional<Duration> drain{};  // How long a drain may wait for anything,
+  Lull* lull = nullptr;             // and what tells it that it is over.
+};
+
+// `settings` and `connection` must outlive it.
+[[nodiscard]] std::unique_ptr<Steward> make_steward(const Settings& settings, World world, Connection& connection,
+                                                    StewardMode mode);
+
+}  // namespace pawl::detail

@@ -1,0 +1,34 @@
+#include "ops/selection.hpp"
+
+#include <algorithm>
+
+#include "ops/job_actions.hpp"
+
+namespace pawl::detail {
+
+Result<Settings> only(Settings settings, std::span<const std::string> names) {
+  if (names.empty()) return settings;
+  std::vector<std::string> known;
+  std::ranges::transform(settings.pipelines, std::back_inserter(known), &Pipeline::name);
+  std::ranges::transform(settings.jobs, std::back_inserter(known), &JobType::name);
+  std::ranges::transform(settings.schedules, std::back_inserter(known), &Schedule::name);
+  const bool only_pipelines = known.size() == settings.pipelines.size();
+  for (const std::string& name : names) {
+    if (std::ranges::count(known, name) == 0)
+      return unknown_name(only_pipelines ? "pipeline" : "pipeline, job type or schedule", name, known);
+  }
+  const auto left_out = [names](const auto& part) { return std::ranges::count(names, part.name) == 0; };
+  if (std::ranges::any_of(settings.jobs, left_out)) {
+    // The run admits their jobs too. If the store is down, it is for the run to say so and to wait.
+    Desk desk{settings, {}};
+    static_cast<void>(publish_priorities(desk));
+  }
+  std::erase_if(settings.pipelines, left_out);
+  std::erase_if(settings.jobs, left_out);
+  std::erase_if(settings.schedules, [&](const Schedule& schedule) {
+    return left_out(schedule) && find_job_type(settings, schedule.job) == nullptr;
+  });
+  return settings;
+}
+
+}  // namespace pawl::detail

@@ -1,0 +1,240 @@
+#include "sinks/dispatcher.hpp"
+
+#include <algorithm>
+
+#include "codec/json.hpp"
+#include "core/check.hpp"
+#include "core/hash.hpp"
+#include "core/json_text.hpp"
+
+namespace pawl::detail {
+namespace {
+
+using namespace std::chrono_literals;
+using Phase = Errand::Phase;
+
+constexpr std::size_t result_bytes_max = std::size_t{32} << 20U;
+
+Error given_back() { return {.outcome = Outcome::snooze, .message = "given back", .after = Duration{}}; }
+
+std::string json_or_string(const std::string& text) { return is_valid_json(text) ? text : json_string(text); }
+
+Witness witness_of(const Errand& errand, const Error& error) {
+  const auto& [batch, row] = errand.place;
+  return {.lane = hash64(errand.lane != nullptr ? errand.lane->first : batch->position_of(row)),
+          .first_failure = errand.first_failure,
+          .has_followers = errand.later != nullptr,
+          .charged = errand.failures > 0,
+          .same_reason = errand.failures > 0 && batch->claimed && batch->claims[row].reason.starts_with(error.message)};
+}
+
+}  // namespace
+
+Dispatcher::Dispatcher(DispatchOptions options)
+    : options_{std::move(options)},
+      maker_{options_.relation, options_.read, options_.with_fields},
+      diagnosis_{options_.seed},
+      rate_{options_.rate} {}
+
+void Dispatcher::start(Batch& batch, Rows rows) {
+  for (const Row row : rows) {
+    Errand* errand = lanes_.find(order_of(batch, row));
+    if (errand != nullptr) lanes_.make_ready(*errand);
+    (errand != nullptr ? *errand : lanes_.add(batch, row)).failures = batch.verdicts[row].failures;
+  }
+}
+
+void Dispatcher::drop(Errand& errand) {
+  if (errand.phase == Phase::suspect) std::erase_if(suspects_, [&](const Suspect& s) { return s.order == errand.order; });
+  jobs_held_since_.erase(errand.order);
+  if (errand.phase != Phase::calling) return lanes_.remove(errand);
+  if (std::exchange(errand.place, {}).batch != nullptr) unwanted_.push_back(errand.ticket);
+}
+
+void Dispatcher::give_up(const Batch& batch, Row row) {
+  const Order order = order_of(batch, row);
+  const Verdict& verdict = batch.verdicts[row];
+  if (options_.stops && !batch.claimed && verdict.stage == Stage::finished && is_dead(verdict.outcome))
+    barrier_ = std::min(barrier_, order);
+  std::erase_if(settled_, [&](const Settled& one) { return one.place.batch == &batch && one.place.row == row; });
+  if (Errand* errand = lanes_.find(order)) drop(*errand);
+}
+
+std::vector<Place> Dispatcher::withdraw(const Batch& batch, Row row) {
+  std::vector<Place> followers;
+  Errand* errand = lanes_.find(order_of(batch, row));
+  if (errand == nullptr) return followers;
+  while (errand->later != nullptr) {
+    followers.push_back(errand->later->place);
+    drop(*errand->later);
+  }
+  drop(*errand);
+  return followers;
+}
+
+void Dispatcher::abandon() {
+  suspects_.clear();
+  settled_.clear();
+  result_sizes_.clear();
+  result_bytes_ = 0;
+  barrier_ = UINT64_MAX;
+  for (auto next = lanes_.all().begin(); next != lanes_.all().end();) drop((next++)->second);
+}
+
+bool Dispatcher::busy() const {
+  if (!calls_.empty() || !settled_.empty()) return true;
+  return !winding_down_ && (lanes_.ready() > 0 || !suspects_.empty());
+}
+
+std::size_t Dispatcher::appetite(Instant now, std::size_t spare) {
+  if (winding_down_ || barrier_ == 0 || now < diagnosis_.not_before()) return 0;
+  if (outage()) {  // One job that has not failed yet, for the next probe.
+    const Errand* next = lanes_.next_ready(Lanes::Prefer::untried, barrier_);
+    return calls_.empty() && (next == nullptr || next->first_failure != 0) ? 1 : 0;
+  }
+  const std::size_t free = static_cast<std::size_t>(options_.concurrency) - calls_.size();
+  const std::size_t wanted = std::min(free + spare, rate_.allowance(now + options_.grace / 4));
+  // Claims are worth making in bulk, so it waits until half of the spare ones are gone.
+  return lanes_.ready() >= wanted || lanes_.ready() > free + (spare / 2) ? 0 : wanted - lanes_.ready();
+}
+
+void Dispatcher::take(Reply reply, Instant now) {
+  const auto call = calls_.extract(reply.ticket);
+  PAWL_CHECK(!call.empty());
+  Errand& errand = *call.mapped();
+  lanes_.set_phase(errand, Phase::away);
+  if (errand.place.batch == nullptr) return lanes_.remove(errand);
+
+  const Outcome outcome = reply.error.outcome;
+  if (outcome == Outcome::retry || outcome == Outcome::unavailable) return fail(errand, std::move(reply), now);
+  diagnosis_.answered(reply.ticket);
+  charge_suspects(reply.ticket);
+  if (is_open(outcome) || is_dead(outcome)) return settle(errand, std::move(reply.error), now);
+  succeed(errand, std::move(reply), now);
+}
+
+void Dispatcher::succeed(Errand& errand, Reply reply, Instant now) {
+  const std::size_t parts = errand.place.batch->parts_of(errand.place.row).size();
+  if (parts > 1) {
+    errand.results += (errand.part == 0 ? "[" : ",") + (reply.result ? json_or_string(*reply.result) : "null");
+    errand.first_failure = 0;
+    if (++errand.part < parts) return lanes_.make_ready(errand);
+    reply = {.result = std::move(errand.results) + "]"};
+  }
+  if (reply.result && errand.order >= first_unclaimed) result_bytes_ += result_sizes_[errand.order] = reply.result->size();
+  settled_.push_back({.place = errand.place, .error = std::move(reply.error), .result = std::move(reply.result), .at = now});
+  drop(errand);
+}
+
+void Dispatcher::fail(Errand& errand, Reply reply, Instant now) {
+  if (errand.first_failure == 0) errand.first_failure = reply.ticket;
+  switch (diagnosis_.failed(reply, witness_of(errand, reply.error), errand.place, now)) {
+    case Diagnosis::Finding::own:
+      return settle(errand, std::move(reply.error), now);
+    case Diagnosis::Finding::suspect:
+      lanes_.set_phase(errand, Phase::suspect);
+      reply.error.outcome = Outcome::retry;
+      suspects_.push_back({.order = errand.order, .error = std::move(reply.error), .at = now, .last_call = last_ticket_});
+      return;
+    case Diagnosis::Finding::outage:
+      for (const Suspect& suspect : std::exchange(suspects_, {})) lanes_.make_ready(*lanes_.find(suspect.order));
+      // Another node may well reach the service.
+      if (errand.place.batch->jobs && reply.evidence == Evidence::unreached) return settle(errand, given_back(), now);
+      return lanes_.make_ready(errand);
+  }
+}
+
+void Dispatcher::settle(Errand& errand, Error error, Instant now) {
+  const Outcome outcome = error.outcome;
+  if (outcome == Outcome::fatal) barrier_ = 0;
+  if (options_.stops && errand.order >= first_unclaimed && !is_open(outcome)) barrier_ = std::min(barrier_, errand.order);
+  settled_.push_back({.place = errand.place, .error = std::move(error), .at = now});
+  lanes_.set_phase(errand, Phase::away);
+  if (!is_open(outcome)) drop(errand);
+}
+
+void Dispatcher::charge_suspects(Ticket answered) {
+  for (; !suspects_.empty() && suspects_.front().last_call < answered; suspects_.pop_front()) {
+    Suspect& suspect = suspects_.front();
+    settle(*lanes_.find(suspect.order), std::move(suspect.error), suspect.at);
+  }
+}
+
+Instant Dispatcher::drive(Handler& handler, Instant now) {
+  for (const Ticket ticket : std::exchange(unwanted_, {})) handler.cancel(ticket);
+  if (lanes_.size() == 0) diagnosis_.lapse(now);
+  const Instant shed = shed_jobs(now);
+  const Instant next_call = winding_down_ ? never : launch(handler, now);
+  return std::min({shed, next_call, judge_suspects(now)});
+}
+
+Instant Dispatcher::launch(Handler& handler, Instant now) {
+  const Order end = first_barred();
+  while (std::ssize(calls_) < options_.concurrency && (!outage() || calls_.empty())) {
+    Errand* errand = lanes_.next_ready(suspects_.empty() ? Lanes::Prefer::tried : Lanes::Prefer::untried, end);
+    if (errand == nullptr) {
+      if (rate_.allowance(now - options_.grace) > 0) rate_.idle();
+      break;
+    }
+    if (now < diagnosis_.not_before()) return diagnosis_.not_before();
+    if (rate_.allowance(now) == 0) return rate_.next();
+    // A process that was frozen must not begin what another may have claimed since.
+    if (now >= leased_until_ && lanes_.all().begin()->first < first_unclaimed) break;
+    if (outage() && diagnosis_.probe(last_ticket_ + 1)) errand = lanes_.next_ready(Lanes::Prefer::untried, end);
+
+    Result<Call> call = maker_.make(*errand->place.batch, errand->place.row, errand->part);
+    if (!call) {
+      settle(*errand, reject(call.error().message).error(), now);
+      return now;
+    }
+    call->attempt = errand->failures + 1;
+    rate_.spend(now);
+    lanes_.set_phase(*errand, Phase::calling);
+    errand->ticket = ++last_ticket_;
+    calls_.emplace(errand->ticket, errand);
+    handler.submit(errand->ticket, *std::move(call));
+  }
+  return never;
+}
+
+// Results wait in memory while an earlier record is not through. Past a limit, only such records are called.
+Order Dispatcher::first_barred() {
+  if (result_sizes_.empty()) return barrier_;
+  const auto first_open = lanes_.all().lower_bound(first_unclaimed);
+  while (!result_sizes_.empty() && (first_open == lanes_.all().end() || result_sizes_.begin()->first < first_open->first)) {
+    result_bytes_ -= result_sizes_.extract(result_sizes_.begin()).mapped();
+  }
+  return result_bytes_ > result_bytes_max ? std::min(barrier_, result_sizes_.begin()->first) : barrier_;
+}
+
+// With no call left that could clear them, the suspects are at fault.
+Instant Dispatcher::judge_suspects(Instant now) {
+  if (suspects_.empty()) return never;
+  const Ticket last_call = suspects_.front().last_call;
+  if (!winding_down_ && lanes_.next_ready(Lanes::Prefer::untried, first_barred()) != nullptr) return never;
+  if (std::ranges::any_of(calls_, [last_call](const auto& call) { return call.first > last_call; })) return never;
+  if (const Instant due = suspects_.back().at + options_.grace; now < due) return due;
+  charge_suspects(UINT64_MAX);
+  return now;
+}
+
+// In an outage jobs go back to the queue, for nodes that are better off. Those that have failed stay longer, since only
+// here can a success of another show that the fault is theirs.
+Instant Dispatcher::shed_jobs(Instant now) {
+  if (!outage() || lanes_.size() == 0) {
+    jobs_held_since_.clear();
+    return never;
+  }
+  Instant next = never;
+  for (auto& [order, errand] : lanes_.all()) {
+    if (order >= first_unclaimed) break;
+    if (errand.phase != Phase::ready) continue;
+    if (!errand.place.batch->jobs) break;
+    const Instant due = jobs_held_since_.try_emplace(order, now).first->second + (errand.first_failure == 0 ? 1s : 30s);
+    if (due <= now) settle(errand, given_back(), now);
+    next = std::min(next, std::max(due, now));
+  }
+  return next;
+}
+
+}  // namespace pawl::detail

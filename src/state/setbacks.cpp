@@ -1,0 +1,159 @@
+#include "state/setbacks.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include <pawl/report.hpp>
+#include "core/text.hpp"
+#include "core/units.hpp"
+#include "state/turns.hpp"
+#include "state/work.hpp"
+
+namespace pawl::detail {
+namespace {
+
+constexpr std::size_t history_reason_max = 400;
+
+// "00-<trace id>-<span id>-01", as W3C Trace Context has it.
+std::string trace_id_of(const Batch& batch, Row row) {
+  const std::string parent = batch.header(row, "traceparent").value_or("");
+  return parent.size() >= 55 ? printable(parent.substr(3, 32)) : "";
+}
+
+Value bytes_or_null(Cell cell) { return cell.is_null() ? Value{} : Value{Bytes{std::string{cell.text()}}}; }
+
+class Writer {
+ public:
+  Writer(Tx& tx, const std::string& queue, const Batch& batch) : tx_{tx}, queue_{queue}, batch_{batch} {}
+
+  // A dead letter gives up its key, and gets one again if its replay has to wait. A job keeps its own.
+  [[nodiscard]] Value key_for(const Setback& setback) const {
+    if (!setback.wait && !batch_.jobs) return {};
+    if (batch_.claimed && !batch_.claims[setback.row].turn.is_null()) return batch_.claims[setback.row].turn.text();
+    const Cell lane = batch_.lane(setback.row);
+    return lane.is_null() ? Value{} : turn_of(queue_, lane.text());
+  }
+
+  Result<> insert(std::span<const Setback> setbacks) {
+    std::vector<Values> rows;
+    for (const Setback& setback : setbacks) {
+      const Shard& shard = batch_.shard_of(setback.row);
+      const Entry& entry = batch_.entries[setback.row];
+      const Value key = key_for(setback);
+      const bool failed = setback.failures > 0;
+      rows.push_back({0,
+                      queue_,
+                      !setback.wait   ? "dead"
+                      : key.is_null() ? "timer"
+                                      : "blocked",
+                      setback.wait ? "" : to_string(setback.error.outcome),
+                      key,
+                      -entry.seq,
+                      due(setback),
+                      setback.failures,
+                      setback.wait ? setback.failures : 0,
+                      failed ? printable(setback.error.text()) : Value{},
+                      failed ? microseconds_of(tx_.now() - setback.failing_for) : Value{},
+                      failed ? microseconds_of(tx_.now()) : Value{},
+                      version(),
+                      entry.cut_short ? 0 : 1,
+                      trace_id_of(batch_, setback.row),
+                      shard.name,
+                      shard.partition,
+                      entry.offset,
+                      shard.file,
+                      entry.line,
+                      entry.seq,
+                      Bytes{shard.header},
+                      bytes_or_null(entry.deleted ? Cell{} : Cell{entry.raw}),
+                      bytes_or_null(entry.key),
+                      Bytes{std::string{entry.headers}},
+                      to_value(entry.time, Type::integer)});
+    }
+    return tx_.insert(R"(
+      pawl_work (job, pipeline, state, class, exclusive_key, precedence, run_at, attempts, spent, reason, first_failed_at,
+                 last_failed_at, version, replayable, trace_id, shard, part, record_offset, file, line, seq, csv_header,
+                 payload, record_key, headers, record_time))",
+                      rows);
+  }
+
+  Result<> update(std::span<const Setback> setbacks) {
+    std::vector<std::int64_t> waiting;
+    for (const Setback& setback : setbacks) {
+      const Claim& claim = batch_.claims[setback.row];
+      if (setback.failures > claim.failures) PAWL_TRY(note_failure(claim, setback));
+      if (setback.wait) waiting.push_back(claim.id);
+      if (setback.wait) {
+        PAWL_TRY(tx_.indexed(R"(
+          UPDATE pawl_work SET exclusive_key = $2, run_at = CASE WHEN $4 THEN $3 ELSE run_at END,
+                               precedence = CASE WHEN $4 AND job = 1 THEN priority ELSE precedence END
+          WHERE id = $1)",
+                             {claim.id, key_for(setback), due(setback), *setback.wait > Duration{}}));
+      } else {
+        // A job that is run by hand stays out of attempts; a replay starts afresh.
+        PAWL_TRY(tx_.indexed(R"(
+          UPDATE pawl_work SET state = 'dead', head = 0, exclusive_key = $2, class = $3, version = $4, spent = spent * job
+          WHERE id = $1)",
+                             {claim.id, key_for(setback), to_string(setback.error.outcome), version()}));
+      }
+    }
+    if (waiting.empty()) return {};
+    PAWL_TRY(tx_.indexed(work_sql(tx_.dialect(), "UPDATE pawl_work SET head = 0, state = {place} WHERE id {listed}"),
+                         {id_list(tx_.dialect(), waiting), microseconds_of(tx_.now())}));
+    return {};
+  }
+
+ private:
+  [[nodiscard]] std::int64_t due(const Setback& setback) const {
+    return microseconds_of(tx_.now() + setback.wait.value_or(Duration{}));
+  }
+
+  Result<> note_failure(const Claim& claim, const Setback& setback) {
+    const std::int64_t now = microseconds_of(tx_.now());
+    const std::string text = setback.error.text();
+    PAWL_TRY(tx_.indexed(work_sql(tx_.dialect(), R"(
+      UPDATE pawl_work
+      SET attempts = attempts + $2, spent = spent + $2, reason = $3, first_failed_at = coalesce(first_failed_at, $4),
+          last_failed_at = $4, history = CASE job WHEN 1 THEN {history} || (attempts + $2) || $5 END
+      WHERE id = $1)"),
+                         {claim.id, setback.failures - claim.failures, printable(text), now,
+                          fmt::format(" {} {}\n", now, printable(text, history_reason_max))}));
+    return {};
+  }
+
+  Tx& tx_;
+  const std::string& queue_;
+  const Batch& batch_;
+};
+
+}  // namespace
+
+Result<> store_setbacks(Tx& tx, const std::string& queue, const Batch& batch, std::span<const Setback> setbacks) {
+  if (setbacks.empty()) return {};
+  Writer writer{tx, queue, batch};
+  Keys keys;
+  for (const Setback& setback : setbacks) {
+    if (const Value key = writer.key_for(setback); !key.is_null()) keys.insert(key.text());
+  }
+  if (batch.claimed || !keys.empty()) PAWL_TRY(lock_turns(tx));
+  PAWL_TRY(batch.claimed ? writer.update(setbacks) : writer.insert(setbacks));
+  return pass_turns(tx, keys, queue);
+}
+
+// A blocked record has one of these ahead of it.
+Result<bool> has_parked(Tx& tx, const std::string& pipeline) {
+  const Table found = PAWL_TRY(tx.indexed(R"(
+    SELECT coalesce((SELECT id FROM pawl_work WHERE state = 'timer' AND pipeline = $1 ORDER BY run_at LIMIT 1),
+                    (SELECT id FROM pawl_work WHERE state = 'ready' AND pipeline = $1 ORDER BY precedence DESC, id LIMIT 1),
+                    (SELECT id FROM pawl_work WHERE state = 'leased' AND pipeline || '' = $1 LIMIT 1)))",
+                                          {pipeline}));
+  return !found.rows[0][0].is_null();
+}
+
+Result<std::int64_t> count_parked(Tx& tx, const std::string& pipeline) {
+  if (!PAWL_TRY(has_parked(tx, pipeline))) return 0;
+  return PAWL_TRY(tx.value("SELECT count(*) FROM pawl_work WHERE pipeline = $1 AND state <> 'dead'", {pipeline})).integer();
+}
+
+}  // namespace pawl::detail

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "core/batch.hpp"
+#include "store/tx.hpp"
+
+namespace pawl::detail {
+
+// A record or a job that is not through: it has to wait, or is out of attempts.
+struct Setback {
+  Row row = 0;
+  Error error{};                  // Of its last failure. If it is dead, the outcome is its class.
+  std::optional<Duration> wait{};  // None if it is dead.
+  int failures = 0;               // The attempts that it has spent.
+  Duration failing_for{};
+};
+
+// Stores records as parked or as dead letters, or updates the rows that they were claimed from.
+[[nodiscard]] Result<> store_setbacks(Tx& tx, const std::string& queue, const Batch& batch,
+                                      std::span<const Setback> setbacks);
+
+// Whether any of a pipeline's records is parked or on its way back, and how many are.
+[[nodiscard]] Result<bool> has_parked(Tx& tx, const std::string& pipeline);
+[[nodiscard]] Result<std::int64_t> count_parked(Tx& tx, const std::string& pipeline);
+
+}  // namespace pawl::detail

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "store/tx.hpp"
+
+// What all SQL on the work table shares. Each row belongs to a queue, which is a pipeline or a job type, and is:
+//
+//   timer      not due yet
+//   blocked    waiting for the turn of its key
+//   ready      free to be claimed
+//   leased     with a runner, which renews `lease_end` and must show `token`
+//   suspended  held back by an operator
+//   dead       a dead letter or an incident
+//   done       a finished job, while `keep.jobs` lasts
+//
+// Of the rows of one key, one at most is its `head`, and if any is blocked then one is. A job holds that turn only
+// while it is ready or leased; a parked record also while it is a timer.
+//
+// Locks are taken in this order: the queue's (`lock_pipeline`), then `lock_turns`.
+namespace pawl::detail {
+
+inline constexpr std::string_view job_prefix = "job:";  // No pipeline's name has a colon.
+
+[[nodiscard]] inline std::string queue_of(std::string_view type) { return std::string{job_prefix}.append(type); }
+[[nodiscard]] inline std::string type_of(std::string_view queue) { return std::string{queue.substr(job_prefix.size())}; }
+
+inline constexpr std::string_view lease_lost = "its lease ran out: its process was killed, frozen or cut off";
+
+// Fills in what the stores spell differently:
+//   id {listed}              among the ids of the parameter $1, as `id_list` makes it
+//   id {among}SELECT ...{}   among those selected, passing over rows that others have locked
+//   {locking}                after a SELECT, keeps its rows as they are
+//   {place}                  the state of a row that comes back into line and holds no turn, with $2 as the time
+//   {history}                `history`, cut to its latest part
+[[nodiscard]] std::string work_sql(Dialect dialect, std::string_view sql);
+
+[[nodiscard]] std::string id_list(Dialect dialect, std::span<const std::int64_t> ids);
+
+// The text of a WHERE clause, and its parameters.
+struct Condition {
+  std::string sql = "true";
+  Values parameters{};
+
+  // Adds a test, in which {} stands for the value.
+  void add(std::string_view test, Value value);
+  // These two add nothing if given nothing.
+  void add_ids(std::span<const std::int64_t> ids);
+  void add_reason(const std::string& part, Dialect dialect);
+};
+
+}  // namespace pawl::detail

@@ -1,0 +1,50 @@
+#include "store/postgres/indexed_statements.hpp"
+
+#include <array>
+
+namespace pawl::detail {
+namespace {
+
+constexpr std::string_view restrict_planner = R"(
+  SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
+         set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true),
+         set_config('enable_sort', 'off', true), set_config('plan_cache_mode', 'force_generic_plan', true))";
+
+constexpr std::string_view free_planner = R"(
+  SELECT set_config('enable_seqscan', NULL, true), set_config('enable_bitmapscan', NULL, true),
+         set_config('enable_hashjoin', NULL, true), set_config('enable_mergejoin', NULL, true),
+         set_config('enable_sort', NULL, true), set_config('plan_cache_mode', NULL, true))";
+
+}  // namespace
+
+PgResult IndexedStatements::run(PGconn* connection, std::string_view sql, const PgParameters& parameters) {
+  const std::array steps{restrict_planner, sql, free_planner};
+  for (const std::string_view step : steps) {
+    if (names_.contains(step)) continue;
+    std::string name = "indexed" + std::to_string(names_.size());
+    PgResult prepared{PQprepare(connection, name.c_str(), std::string{step}.c_str(), 0, nullptr)};
+    if (!succeeded(prepared)) return prepared;
+    names_.emplace(step, std::move(name));
+  }
+
+  PQenterPipelineMode(connection);
+  for (const std::string_view step : steps) {
+    PQsendQueryPrepared(connection, names_.find(step)->second.c_str(), step == sql ? parameters.count() : 0,
+                        parameters.values(), nullptr, nullptr, 0);
+  }
+  PQpipelineSync(connection);
+
+  PgResult outcome;  // The statement's, or the first failure.
+  for (bool failed = false; const std::string_view step : steps) {
+    PgResult result{PQgetResult(connection)};
+    PQclear(PQgetResult(connection));
+    if (failed) continue;
+    failed = !succeeded(result);
+    if (failed || step == sql) outcome = std::move(result);
+  }
+  const PgResult sync{PQgetResult(connection)};
+  if (PQresultStatus(sync.get()) != PGRES_PIPELINE_SYNC || PQexitPipelineMode(connection) != 1) return {};
+  return outcome;
+}
+
+}  // namespace pawl::detail

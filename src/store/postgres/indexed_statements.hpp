@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "store/postgres/wire.hpp"
+
+namespace pawl::detail {
+
+// One session's prepared statements on the queue's tables. Those are empty one moment and hold millions the next, so no
+// statistics describe them: each statement is planned once, with every way but an index turned off. The settings go
+// with it in one round trip, and are undone before the user's SQL runs.
+class IndexedStatements {
+ public:
+  // If the connection is still in pipeline mode after a failure, it cannot be used again.
+  [[nodiscard]] PgResult run(PGconn* connection, std::string_view sql, const PgParameters& parameters);
+
+  // The session has lost them.
+  void forget() { names_.clear(); }
+
+ private:
+  std::map<std::string, std::string, std::less<>> names_;
+};
+
+}  // namespace pawl::detail
