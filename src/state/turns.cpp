@@ -17,13 +17,14 @@ constexpr std::string_view first_blocked = R"(
   ORDER BY exclusive_key, precedence DESC, id LIMIT 1)";
 
 // Runs `sql`, in which {keys} is a table of the keys as the column k, and $1 is taken.
-Result<Table> for_keys(Tx& tx, const Keys& keys, std::string_view sql, Values parameters) {
+Result<Table> for_keys(Tx& tx, const Keys& keys, std::string_view sql, const Values& others) {
   const bool sqlite = tx.dialect() == Dialect::sqlite;
   const std::string text = fmt::format(
       fmt::runtime(sql), fmt::arg("keys", sqlite ? "(SELECT $1 AS k) AS keys" : "unnest(CAST($1 AS text[])) AS k"),
       fmt::arg("among", sqlite ? "IN (" : "= ANY (ARRAY("), fmt::arg("end", sqlite ? ")" : "))"),
       fmt::arg("first_blocked", first_blocked));
-  parameters.insert(parameters.begin(), Value{});
+  Values parameters(1);
+  parameters.insert(parameters.end(), others.begin(), others.end());
   Table all;
   if (sqlite) {  // It has no round trips to save, and its keys may be any bytes.
     for (const std::string& key : keys) {

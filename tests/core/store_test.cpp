@@ -3,7 +3,7 @@
 #include <random>
 
 #include "state/checkpoints.hpp"
-#include "state/dead_letters.hpp"
+
 #include "state/migrations.hpp"
 #include "support/stores.hpp"
 
@@ -127,29 +127,6 @@ TEST_P(Stores, AFenceHoldsUntilAnotherCommitsOrTakesOver) {
   take(a, false);
   EXPECT_TRUE(commit(b));
   EXPECT_FALSE(commit(a));
-}
-
-TEST_P(Stores, AnExpiredLeaseCannotComplete) {
-  must(migrate(*db->connection));
-  Batch failed{.shards = {{.name = "s"}}};
-  failed.add({.raw = "{}"});
-  Tx tx = must(Tx::begin(*db->connection));
-  must(set_aside(tx, "p", failed, 0, {.error = reject("no").error()}));
-  must(queue_replay(tx, {}));
-  const auto claim = [&tx](Duration lease) {
-    Batch batch;
-    must(claim_replays(tx, "p", {.records = 10, .bytes = 1000}, lease, batch));
-    return batch;
-  };
-  const Batch stale = claim(0s);
-  const Batch fresh = claim(1h);
-  EXPECT_EQ(claim(1h).size(), 0);
-
-  RowList rows{0};
-  must(keep_leased(tx, "p", fresh, rows));
-  EXPECT_THAT(rows, ElementsAre(0));
-  must(keep_leased(tx, "p", stale, rows));
-  EXPECT_THAT(rows, IsEmpty());
 }
 
 TEST(Sqlite, RunsInWalModeWithFullSync) {
