@@ -1,4 +1,8 @@
 add_executable(bench_orders orders.cpp)
 add_executable(bench_insert_loop insert_loop.cpp)
+add_executable(bench_jobs jobs.cpp)
+add_executable(bench_slow_service slow_service.cpp)
 target_link_libraries(bench_orders PRIVATE fmt::fmt)
 target_link_libraries(bench_insert_loop PRIVATE SQLite::SQLite3)
+target_link_libraries(bench_jobs PRIVATE pawl fmt::fmt)
+target_include_directories(bench_jobs PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -7,8 +7,10 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
+from calls import calls
 from contenders import APPEND, BUILD, LARGE_BATCHES, SUM, Measure, Orders, copies, copy, duck, insert_loop, pawl
 from neighbour import waits_during_backfill
+from queues import jobs, timers
 
 Contender = Callable[[Orders], Measure]
 
@@ -32,7 +34,7 @@ RACES: dict[str, tuple[str, Contender, str, Contender]] = {
         lambda o: pawl(o, SUM, postgres=True),
     ),
 }
-PARTS = [*RACES, "scale"]
+PARTS = [*RACES, "scale", "jobs", "timers", "calls"]
 
 
 def race(name: str, orders: Orders, rounds: int) -> None:
@@ -67,13 +69,19 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="bench-", dir=BUILD) as folder:
-        orders = Orders(Path(folder), options.events)
-        print("| Work | Pawl | Peer | Its rate | Ratio (range) | Pawl's peak memory |\n|---|--:|---|--:|--:|--:|")
-        for name in options.only:
-            if name in RACES:
+        if races := [name for name in options.only if name in RACES]:
+            orders = Orders(Path(folder), options.events)
+            print("| Work | Pawl | Peer | Its rate | Ratio (range) | Pawl's peak memory |\n|---|--:|---|--:|--:|--:|")
+            for name in races:
                 race(name, orders, 1 if name.startswith("dedupe") else options.rounds)
         if "scale" in options.only:
             scale(Orders(Path(folder), 10 * options.events, with_rows=False))
+        if "jobs" in options.only:
+            jobs(Path(folder), options.rounds)
+        if "timers" in options.only:
+            timers(Path(folder))
+        if "calls" in options.only:
+            calls(Path(folder), options.rounds)
 
 
 if __name__ == "__main__":

@@ -124,11 +124,18 @@ Instant Run::step(Lane& lane, Instant now) {
 
 Instant Run::step() {
   nudge();
+  return step_those_due();
+}
+
+Instant Run::step_those_due() {
   for (Lull::Epoch seen = lull_.epoch();;) {
     const Instant now = clock_.now();
     Instant wake = never;
-    woken_ = false;
-    for (Lane& lane : lanes_) wake = std::min(wake, step(lane, now));
+    const bool woken = woken_.exchange(false);
+    for (Lane& lane : lanes_) {
+      if (woken || lane.wake <= now) lane.wake = step(lane, now);
+      wake = std::min(wake, lane.wake);
+    }
     if (wake <= now || woken_) continue;
     // No listener tells one runner of the jobs that another has made.
     if (const Lull::Epoch epoch = lull_.epoch(); std::exchange(seen, epoch) == epoch) return wake;
@@ -139,7 +146,7 @@ Instant Run::step() {
 void Run::finish() {
   if (std::exchange(finished_, true)) return;
   if (!threaded_) {
-    for (Instant wake; (wake = step()) != never;) clock_.sleep_until(wake);
+    for (Instant wake; (wake = step_those_due()) != never;) clock_.sleep_until(wake);
     return;
   }
   std::unique_lock lock{mutex_};

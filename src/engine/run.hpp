@@ -45,10 +45,12 @@ class Run {
     Waker waker;
     std::unique_ptr<Runner> runner;
     std::thread thread;
+    Instant wake = Instant::min();  // Unless it has a thread.
     bool ended = false;
   };
 
   [[nodiscard]] Instant step(Lane& lane, Instant now);
+  [[nodiscard]] Instant step_those_due();
   void drive(Lane& lane);
   void listen();
   void wake_all();

@@ -318,6 +318,10 @@ Progress<Instant> Runner::rest(Instant now, Flow flow, Instant sink_wake) {
       return end(State::stopped);
     }
     if (waiting && mode_.drain && flights_.next_retry() > after(now, *mode_.drain)) return end(State::stopped, waiting);
+    // A drain on a clock of the user's may wait for days, and nothing comes from outside while that clock jumps.
+    if (WorkSource& work = feed_.work(); mode_.drain && mode_.waker == nullptr && input_ended_ && work.quiet() && !stop_by_) {
+      return std::max(now + 1ms, std::min({flights_.next_retry(), work.next_due(), work.next_renewal(), now + 1min}));
+    }
   }
   const Instant heed = committer_.open_transaction() == nullptr && plan_.source ? next_heed_ : now + (4 * heed_interval);
   return std::min({sink_wake, flights_.next_retry(), heed, feed_.next_look(now), stop_by_.value_or(never)});

@@ -14,13 +14,18 @@ std::optional<std::size_t> column_of(const Table& table, std::string_view name) 
   return found == table.columns.end() ? std::nullopt : std::optional<std::size_t>{found - table.columns.begin()};
 }
 
+Sql as_subquery(Sql sql) {
+  sql.text.erase(sql.text.find_last_not_of("; \t\r\n") + 1);
+  return surround("WITH batch AS (SELECT * FROM pawl_transform) SELECT * FROM (", std::move(sql), ") AS made");
+}
+
 }  // namespace
 
 Transform::Transform(const Policy& policy)
     : relation_{narrow(policy.relation, "pawl_transform", policy.transform.text + " _seq", true)},
       sql_{policy.transform.text.empty()
                ? Sql{}
-               : surround("WITH batch AS (SELECT * FROM pawl_transform) SELECT * FROM (", policy.transform, ") AS made")} {}
+               : as_subquery(policy.transform)} {}
 
 RowResult<Exceptions> Transform::run(Tx& tx, const Batch& batch, Rows rows, std::vector<Made>& made) const {
   PAWL_TRY(tx.connection().load(relation_, batch, rows));

@@ -2,11 +2,13 @@
 
 import os
 import subprocess
+import threading
 import uuid
 from pathlib import Path
 
 import pytest
 from project import ROOT, Project, psql
+from service import Service
 
 
 def needs(there, what):
@@ -33,6 +35,14 @@ def pawl(request, tmp_path):
         store = f"{server}?options=-csearch_path%3D{schema}"
     with Project(tmp_path, store) as project:
         yield project
+
+
+@pytest.fixture
+def service():
+    with Service() as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
 
 
 @pytest.fixture
