@@ -18,23 +18,6 @@
 namespace pawl::detail {
 namespace {
 
-constexpr std::int64_t jobs_at_once = 10'000;
-
-// Gives the jobs among `ids` that are in line the state that their columns now call for.
-Result<> put_in_place(Tx& tx, std::span<const std::int64_t> ids) {
-  PAWL_TRY(tx.indexed(work_sql(tx.dialect(), R"(
-    UPDATE pawl_work SET head = 0, state = {place} WHERE id {listed} AND state NOT IN ('leased', 'dead', 'done'))"),
-                      {id_list(tx.dialect(), ids), microseconds_of(tx.now())}));
-  return {};
-}
-
-// With no runner about, the jobs of a process that was killed would pass for running.
-Result<> take_back_lost_jobs(Tx& tx) {
-  const Table lost = PAWL_TRY(tx.indexed("SELECT id FROM pawl_work WHERE state = 'leased' AND lease_end <= $1 LIMIT 1",
-                                         {microseconds_of(tx.now())}));
-  return lost.rows.empty() ? Result<>{} : expire_leases(tx);
-}
-
 // The limits of pawl_enqueue.
 Result<> check_job(const Job& job, const std::string& headers) {
   const auto check_text = [](std::string_view what, const std::string& text, std::size_t bytes_max) -> Result<> {
@@ -61,14 +44,6 @@ Result<> check_due_time(std::optional<Instant> run_at) {
 Value or_null(const std::string& key) { return key.empty() ? Value{} : key; }
 
 }  // namespace
-
-struct JobControl::Change {
-  std::string_view statement{};  // Up to its WHERE.
-  std::string_view guard{};      // The jobs that it applies to.
-  Values parameters{};           // From $2 on.
-  std::string action{};          // For the audit trail, if it goes there,
-  std::string detail{};          // where this follows the count.
-};
 
 const JobType* find_job_type(const Settings& settings, std::string_view name) {
   const auto found = std::ranges::find(settings.jobs, name, &JobType::name);
@@ -155,7 +130,7 @@ Result<std::optional<std::int64_t>> JobControl::enqueue(const Job& job, bool aud
 
 Result<std::int64_t> JobControl::set_suspended(const JobFilter& filter, bool suspended) {
   return apply({.statement = "UPDATE pawl_work SET suspended = $2",
-                .guard = "state <> 'done' AND suspended <> $2",
+                .guard = suspended ? "state <> 'done' AND suspended = 0" : "state <> 'done' AND suspended = 1",
                 .parameters = {suspended ? 1 : 0},
                 .action = suspended ? "job suspend" : "job resume",
                 .detail = suspended ? "suspended" : "resumed"},
@@ -219,7 +194,7 @@ Result<std::int64_t> JobControl::retry(const JobFilter& filter) {
 Result<const JobType*> JobControl::clear_to_run(std::int64_t id) {
   return persist(connection_, Access::write, [&](Tx& tx) -> Result<const JobType*> {
     PAWL_TRY(lock_turns(tx));
-    PAWL_TRY(take_back_lost_jobs(tx));
+    PAWL_TRY(expire_leases(tx));  // With no runner about, a killed one's jobs would pass for running.
     const std::vector<StoredJob> found = PAWL_TRY(read_jobs(tx, {.ids = {id}}, {.payloads = false}));
     if (found.empty()) return fatal(fmt::format("there is no job {}; see `pawl job list`", id));
     const StoredJob& job = found.front();
@@ -235,38 +210,8 @@ Result<const JobType*> JobControl::clear_to_run(std::int64_t id) {
   });
 }
 
-Result<std::int64_t> JobControl::apply(const Change& change, const JobFilter& filter) {
-  std::int64_t total = 0;
-  for (std::int64_t after_id = 0;;) {
-    const std::vector<std::int64_t> ids =
-        PAWL_TRY(persist(connection_, Access::write, [&](Tx& tx) -> Result<std::vector<std::int64_t>> {
-          PAWL_TRY(lock_turns(tx));
-          PAWL_TRY(take_back_lost_jobs(tx));
-          Condition which{.sql = fmt::format("id > $1 AND {}", change.guard), .parameters = change.parameters};
-          which.parameters.insert(which.parameters.begin(), after_id);
-          which = matching(filter, tx, std::move(which));
-          const Table changed = PAWL_TRY(
-              tx.query(fmt::format("{} WHERE id IN (SELECT id FROM pawl_work WHERE {} ORDER BY id LIMIT {} {}) "
-                                   "RETURNING exclusive_key, id",
-                                   change.statement, which.sql, jobs_at_once, work_sql(tx.dialect(), "{locking}")),
-                       which.parameters));
-          std::vector<std::int64_t> page;
-          for (const Values& row : changed.rows) page.push_back(row[1].integer());
-          if (page.empty()) return page;
-          PAWL_TRY(put_in_place(tx, page));
-          PAWL_TRY(pass_turns(tx, keys_in(changed)));
-          PAWL_TRY(tx.announce(""));
-          if (change.action.empty()) return page;
-          PAWL_TRY(audit(tx, actor_,
-                         {.action = change.action,
-                          .target = describe(filter),
-                          .detail = fmt::format("{} {}", page.size(), change.detail)}));
-          return page;
-        }));
-    total += std::ssize(ids);
-    if (std::ssize(ids) < jobs_at_once) return total;
-    after_id = std::ranges::max(ids);
-  }
+Result<std::int64_t> JobControl::apply(const JobChange& change, const JobFilter& filter) {
+  return change_jobs(connection_, actor_, change, filter);
 }
 
 }  // namespace pawl::detail

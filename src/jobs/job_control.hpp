@@ -7,6 +7,7 @@
 
 #include <pawl/engine.hpp>
 
+#include "jobs/job_change.hpp"
 #include "jobs/job_queries.hpp"
 #include "state/audit.hpp"
 
@@ -50,12 +51,10 @@ class JobControl {
   [[nodiscard]] Result<const JobType*> clear_to_run(std::int64_t id);
 
  private:
-  struct Change;
-
   JobControl(const Settings& settings, Connection& connection, Actor actor)
       : settings_{settings}, connection_{connection}, actor_{std::move(actor)} {}
 
-  [[nodiscard]] Result<std::int64_t> apply(const Change& change, const JobFilter& filter);
+  [[nodiscard]] Result<std::int64_t> apply(const JobChange& change, const JobFilter& filter);
 
   const Settings& settings_;
   Connection& connection_;

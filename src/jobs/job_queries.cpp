@@ -19,6 +19,12 @@ std::string state_sql(std::string_view now) {
                      now);
 }
 
+// PostgreSQL takes no other text, and so holds none.
+std::string storable(const Tx& tx, const std::string& text) {
+  if (tx.dialect() == Dialect::sqlite) return text;
+  return text.contains('\0') ? printable(text) : replace_invalid_utf8(text);
+}
+
 bool take_number(std::string_view& line, std::int64_t& number) {
   const auto [end, error] = std::from_chars(line.data(), line.data() + line.size(), number);
   line.remove_prefix(end - line.data());
@@ -77,25 +83,22 @@ std::string describe(const JobFilter& filter) {
 }
 
 Condition matching(const JobFilter& filter, const Tx& tx, Condition condition) {
-  // PostgreSQL takes no other text, and so holds none.
-  const auto storable = [&tx](const std::string& text) {
-    return tx.dialect() == Dialect::sqlite ? text : text.contains('\0') ? printable(text) : replace_invalid_utf8(text);
-  };
   condition.sql += " AND job = 1";
   condition.add_ids(filter.ids);
-  if (!filter.type.empty()) condition.add("pipeline = {}", queue_of(storable(filter.type)));
-  if (!filter.key.empty()) condition.add("{} IN (exclusive_key, unique_key, business_key)", storable(filter.key));
-  if (!filter.unique_key.empty()) condition.add("unique_key = {} AND state <> 'done'", storable(filter.unique_key));
+  if (!filter.type.empty()) condition.add("pipeline = {}", queue_of(storable(tx, filter.type)));
+  if (!filter.key.empty()) condition.add("{} IN (exclusive_key, unique_key, business_key)", storable(tx, filter.key));
+  if (!filter.unique_key.empty()) condition.add("unique_key = {} AND state <> 'done'", storable(tx, filter.unique_key));
   if (!filter.state.empty()) {
     condition.parameters.emplace_back(microseconds_of(tx.now()));
-    condition.add(state_sql(fmt::format("${}", condition.parameters.size())) + " = {}", storable(filter.state));
+    condition.add(state_sql(fmt::format("${}", condition.parameters.size())) + " = {}", storable(tx, filter.state));
   }
   condition.add_reason(filter.reason, tx.dialect());
   if (filter.failed) condition.sql += " AND attempts > 0 AND state <> 'done'";
   if (filter.incident) condition.sql += " AND class <> '' AND state = 'dead'";
-  if (filter.due_for)
+  if (filter.due_for) {
     condition.add("state IN ('timer', 'blocked', 'ready') AND run_at <= {}",
                   microseconds_of(tx.now() - *filter.due_for));
+  }
   return condition;
 }
 
@@ -122,7 +125,7 @@ Result<std::int64_t> count_jobs(Tx& tx, const JobFilter& filter) {
 Result<bool> knows_job_type(Tx& tx, const std::string& type) {
   return !PAWL_TRY(tx.value(R"(SELECT 1 WHERE EXISTS (SELECT 1 FROM pawl_pipelines WHERE name = $1)
                                            OR EXISTS (SELECT 1 FROM pawl_work WHERE pipeline = $1))",
-                            {queue_of(printable(type))}))
+                            {queue_of(storable(tx, type))}))
               .is_null();
 }
 

@@ -87,7 +87,7 @@ Result<StageJudge::Ruling> StageJudge::rule(Tx& tx, const StagedRetry& retry) {
   if (PAWL_TRY(count_held_back(tx, retry)) > 0) return Ruling{.verdict = Verdict::pass};
   // Whoever waits for the end expects the last of them to have run.
   if (count.pending > 0) {
-    const Ruling stall = PAWL_TRY(rule_on_stall(tx, retry, count));
+    Ruling stall = PAWL_TRY(rule_on_stall(tx, retry, count));
     if (stall.verdict == Verdict::wait) return stall;
   }
   return Ruling{.verdict = Verdict::finish};

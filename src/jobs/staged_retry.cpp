@@ -63,14 +63,15 @@ Result<std::int64_t> enlist(Tx& tx, std::int64_t id, Condition which) {
 
 }  // namespace
 
-Result<std::optional<StagedRetry>> open_staged_retry(Tx& tx, const Actor& actor, StagedRetry wanted, Condition which) {
+Result<std::optional<StagedRetry>> open_staged_retry(Tx& tx, const Actor& actor, const StagedRetry& wanted,
+                                                     Condition which) {
   PAWL_TRY(lock_turns(tx));
   PAWL_TRY(forget_ended(tx));
   const Values name{wanted.action, printable(wanted.selection, SIZE_MAX)};
   const std::vector<StagedRetry> found =
       PAWL_TRY(read_where(tx, "action = $1 AND selection = $2 AND state <> 'finished'", name));
   const Staging staging = wanted.staging;
-  StagedRetry retry = found.empty() ? std::move(wanted) : found.front();
+  StagedRetry retry = found.empty() ? wanted : found.front();
   if (found.empty()) {
     retry.id =
         PAWL_TRY(tx.value("INSERT INTO pawl_staged_retries (action, selection) VALUES ($1, $2) RETURNING id", name))

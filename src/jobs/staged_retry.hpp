@@ -44,8 +44,8 @@ struct StageCount {
 // Makes the rows of `which` that are out of attempts members of the retry that has this action and selection, unless
 // they are in another that is running. One that is new or has halted begins a stage of `staging.size`. Returns none if
 // there is nothing to retry.
-[[nodiscard]] Result<std::optional<StagedRetry>> open_staged_retry(Tx& tx, const Actor& actor, StagedRetry wanted,
-                                                                   Condition which);
+[[nodiscard]] Result<std::optional<StagedRetry>> open_staged_retry(Tx& tx, const Actor& actor,
+                                                                   const StagedRetry& wanted, Condition which);
 
 // Those that are running, and if asked those that have halted and still have members.
 [[nodiscard]] Result<std::vector<StagedRetry>> read_staged_retries(Tx& tx, bool halted_too = false);

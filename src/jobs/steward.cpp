@@ -30,7 +30,8 @@ class StoreSteward final : public Steward {
   }
 
   Instant step(Instant now) override {
-    if (ended_ || stop_requested_) return end();
+    if (ended_) return never;
+    if (stop_requested_) return conclude(now);
     const Lull::Epoch epoch = mode_.lull != nullptr ? mode_.lull->epoch() : 0;
     if (nudged_.exchange(false) || now >= next_look_ || (epoch != seen_ && now >= not_before_)) {
       if (mode_.lull != nullptr) mode_.lull->rise(this);
@@ -40,9 +41,7 @@ class StoreSteward final : public Steward {
     }
     if (epoch != seen_) return std::min(next_look_, not_before_);
     if (!mode_.drain || busy_ || (mode_.lull != nullptr && !mode_.lull->rest(this, seen_))) return next_look_;
-    // A runner that fails stirs nobody, and yet decides a stage.
-    if (staging_) static_cast<void>(look(now));
-    return end();
+    return conclude(now);
   }
 
   void request_stop() override { stop_requested_ = true; }
@@ -102,6 +101,12 @@ class StoreSteward final : public Steward {
   void set_trouble(const std::string& trouble) {
     const std::scoped_lock lock{mutex_};
     trouble_ = trouble;
+  }
+
+  // A runner that fails stirs nobody, and yet decides a stage.
+  Instant conclude(Instant now) {
+    if (mode_.drain && staging_ && failures_ == 0) static_cast<void>(look(now));
+    return end();
   }
 
   Instant end() {

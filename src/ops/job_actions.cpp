@@ -36,12 +36,11 @@ Result<> publish_priorities(Desk& desk) {
 Result<RunByHand> run_by_hand(Desk& desk, std::int64_t id) {
   JobControl jobs = PAWL_TRY(open_jobs(desk));
   const JobType* type = PAWL_TRY(jobs.clear_to_run(id));
-  const JobReport report = PAWL_TRY(run_one_job(desk.settings(), desk.store(), *type, id));
-  if (report.done > 0) return RunByHand{.outcome = "done"};
-  if (report.retried + report.incidents == 0) {
-    return RunByHand{.outcome = report.reason.empty() ? "snoozed" : "unavailable", .reason = report.reason};
-  }
-  RunByHand run{.outcome = report.incidents > 0 ? "incident" : "retry"};
+  const Result<JobReport> report = run_one_job(desk.settings(), desk.store(), *type, id);
+  if (!report) return RunByHand{.outcome = "error", .reason = report.error().text()};
+  if (report->done > 0) return RunByHand{.outcome = "done"};
+  if (report->retried + report->incidents == 0) return RunByHand{.outcome = "snoozed"};
+  RunByHand run{.outcome = report->incidents > 0 ? "incident" : "retry"};
   PAWL_TRY(jobs.visit({.ids = {id}}, false, 1, [&run](const StoredJob& job) { run.reason = job.reason; }));
   return run;
 }

@@ -19,7 +19,7 @@ namespace pawl::detail {
 [[nodiscard]] Result<> publish_priorities(Desk& desk);
 
 struct RunByHand {
-  std::string outcome{};  // done, snoozed, retry, incident, or unavailable if it could not be tried.
+  std::string outcome{};  // done, snoozed, retry, incident, or error if the fault was not the job's.
   std::string reason{};
 };
 // Runs one job once, in this process.

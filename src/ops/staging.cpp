@@ -15,8 +15,8 @@ Result<bool> any_alive(Tx& tx, const std::vector<std::string>& queues) {
   return false;
 }
 
-Result<std::optional<StagedProgress>> begin(Tx& tx, const Actor& actor, StagedRetry wanted, Condition which) {
-  const std::optional<StagedRetry> retry = PAWL_TRY(open_staged_retry(tx, actor, std::move(wanted), std::move(which)));
+Result<std::optional<StagedProgress>> begin(Tx& tx, const Actor& actor, const StagedRetry& wanted, Condition which) {
+  const std::optional<StagedRetry> retry = PAWL_TRY(open_staged_retry(tx, actor, wanted, std::move(which)));
   if (!retry) return std::nullopt;
   StagedProgress progress{.retry = *retry, .queues = PAWL_TRY(queues_of(tx, *retry, true))};
   progress.attended = PAWL_TRY(any_alive(tx, progress.queues));

@@ -2,6 +2,8 @@
 
 import json
 import resource
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -162,6 +164,44 @@ def test_a_running_job_is_not_disturbed_by_operators(pawl):
     assert called(pawl) == [1, 2]
 
 
+def test_changes_beside_busy_nodes_neither_strand_nor_repeat_a_job(pawl):
+    configure_jobs(pawl, concurrency=4, rate="300/s")
+    pawl("migrate")
+    rows = ", ".join(f"""('mail', '{{"n":{n}}}', nullif('k{n % 20}', 'k0'))""" for n in range(1500))
+    pawl.execute(f"INSERT INTO pawl_enqueue (type, payload, exclusive_key) VALUES {rows}")
+    processes = [pawl.start() for _ in range(2)]
+    eventually(lambda: pawl.log().count("job:mail: running") == 2)
+    for turn in range(8):
+        for chosen in (["--type", "mail"], ["--all"], ["--key", f"k{turn}"]):
+            pawl("job", "suspend", *chosen)
+            pawl("job", "resume", *chosen)
+            pawl("job", "set", *chosen, "--priority", str(turn % 3), "--at", "now")
+    eventually(lambda: job_status(pawl)["done"] == 1500)
+    for process in processes:
+        pawl.stop(process)
+    assert sorted(called(pawl)) == list(range(1500))
+
+
+def test_a_change_waits_for_a_job_that_is_being_committed_and_holds_up_no_runner(pawl):
+    if not pawl.postgres:
+        pytest.skip("SQLite has one writer at a time")
+    configure_jobs(pawl)
+    held = add(pawl, "--in", "1h")
+    add(pawl, "--in", "1h")
+    with subprocess.Popen(["psql", "-XqAt", pawl.store], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        holder.stdin.write(f"BEGIN; SELECT id FROM pawl_work WHERE id = {held} FOR UPDATE;\n".encode())
+        holder.stdin.flush()
+        holder.stdout.readline()
+        with ThreadPoolExecutor() as pool:
+            change = pool.submit(pawl.json, "job", "set", "--state", "scheduled", "--priority", "5")
+            eventually(lambda: listed(pawl, what="priority") == [0, 5])
+            add(pawl, "--exclusive-key", "k", n=1)
+            assert drain_jobs(pawl)["mail"]["done"] == 1
+            holder.stdin.close()
+            assert change.result() == [{"changed": 2}]
+    assert listed(pawl, what="priority") == [5, 5]
+
+
 def test_priority_and_due_time_can_be_changed(pawl):
     configure_jobs(pawl)
     jobs = [str(add(pawl, "--exclusive-key", "k", n=n)) for n in range(4)]
@@ -214,6 +254,41 @@ def test_one_job_runs_by_hand_whatever_it_waits_for(pawl):
     assert pawl("job", "run", job).out == f"Job {job}: done\n"
     assert called(pawl) == [1] * 4
     assert listed(pawl, "--state", "ready") == listed(pawl) == [other]
+
+
+@pytest.mark.parametrize(
+    ("say", "outcome", "code"), [("snooze", "snoozed", 0), ("unavailable", "error", 1), ("fatal", "error", 1)]
+)
+def test_a_job_run_by_hand_spends_no_attempt_unless_it_is_at_fault(pawl, say, outcome, code):
+    configure_jobs(pawl)
+    job = str(add(pawl, n=1, say=say, also={"after": "1h"}))
+    assert pawl.json("job", "run", job, code=code)[0]["outcome"] == outcome
+    assert called(pawl) == [1]
+    assert listed(pawl, what="attempts") == [0]
+    assert listed(pawl, what="state") == ["scheduled" if say == "snooze" else "ready"]
+
+
+def test_a_job_is_not_run_by_hand_beside_another_of_its_key(pawl):
+    configure_jobs(pawl)
+    add(pawl, "--exclusive-key", "k", n=1, until="go")
+    second = str(add(pawl, "--exclusive-key", "k", kind="bill", n=2))
+    pawl.start()
+    eventually(lambda: called(pawl) == [1])
+    assert "same exclusive key" in pawl("job", "run", second, code=1).out
+    assert called(pawl) == [1]
+    pawl.write("go", "")
+    eventually(lambda: called(pawl) == [1, 2])
+
+
+def test_finished_jobs_are_listed_while_they_are_kept_and_cannot_be_changed(pawl):
+    configure_jobs(pawl, top={"keep": {"jobs": "1h"}})
+    job = add(pawl, "--unique-key", "u", n=1)
+    drain_jobs(pawl)
+    assert pawl.json("job", "cancel", str(job))[0]["cancelled"] == 0
+    assert pawl.json("job", "set", str(job), "--at", "now") == [{"changed": 0}]
+    assert "is done" in pawl("job", "run", str(job), code=2).err
+    again = add(pawl, "--unique-key", "u", n=2)
+    assert (listed(pawl, "--state", "done"), listed(pawl, "--unique-key", "u")) == ([job], [again])
 
 
 def test_every_change_is_audited_with_its_note(pawl):

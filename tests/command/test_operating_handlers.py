@@ -68,7 +68,7 @@ def test_three_nodes_fire_each_slot_once(pawl):
     tick = {"job": "mail", "cycle": "R20/PT0.1S", "payload": {"n": 1}, "catch_up": 100}
     configure_jobs(pawl, top={"schedules": {"tick": tick}})
     processes = [pawl.start() for _ in range(3)]
-    eventually(lambda: job_status(pawl)["done"] >= 20)
+    eventually(lambda: job_status(pawl)["done"] >= 20 and pawl.log().count("job:mail: running") == 3)
     for process in processes:
         pawl.stop(process)
     drain_jobs(pawl)

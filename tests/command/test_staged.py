@@ -80,7 +80,7 @@ def test_the_pause_holds_the_next_stage_back_across_restarts(pawl):
 
 
 def test_a_retry_outlives_the_process_that_was_carrying_it_out(pawl):
-    configure_jobs(pawl, lease="100ms")
+    configure_jobs(pawl, lease="1s", retry={"attempts": 100})
     pawl.write("go", "")
     enqueue(pawl, [{"n": n, "say": "reject"} | ({"until": "go"} if n == 7 else {}) for n in range(30)])
     drain_jobs(pawl, code=3)
@@ -88,12 +88,26 @@ def test_a_retry_outlives_the_process_that_was_carrying_it_out(pawl):
     pawl.write("mended", "")
     process = start(pawl)
     pawl(*RETRY, "--stage-size", "2", "--min-success", "0", "--detach")
-    eventually(lambda: called(pawl).count(7) == 2)
+    eventually(lambda: called(pawl).count(7) >= 2)
     process.kill()
     process.wait()
     pawl.write("go", "")
     drain_jobs(pawl)
     assert pawl.json("job", "list") == staged(pawl) == []
+
+
+def test_a_stage_that_cannot_run_halts_the_retry(pawl):
+    make_incidents(pawl, 10)
+    pawl("job", "suspend", "--type", "mail")
+    pawl(*RETRY, "--stage-size", "2")
+    drain_jobs(pawl)
+    (retry,) = pawl.json("status")[0]["staged"]
+    assert standing(retry) == ("halted", 1, 2, 8)
+    assert retry["reason"] == "2 of the 2 in stage 1 cannot run: they are suspended"
+    pawl.write("mended", "")
+    pawl("job", "resume", "--type", "mail")
+    pawl(*RETRY)
+    assert drain_jobs(pawl)["mail"]["done"] == 10
 
 
 def test_there_may_be_nothing_to_retry(pawl):

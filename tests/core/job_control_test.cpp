@@ -69,7 +69,7 @@ TEST_P(JobMethods, AJobThatIsRunByHandDuringAnOutageSpendsNoAttempt) {
   Engine engine = mailer();
   const std::int64_t id = add(engine, {.type = "mail"});
   answer = unavailable("down");
-  EXPECT_THAT(must(engine.run_job(id)).reason, HasSubstr("down"));
+  EXPECT_THAT(engine.run_job(id).error().message, HasSubstr("down"));
   EXPECT_THAT(sent, ElementsAre("{}"));
   EXPECT_THAT(states(engine), ElementsAre("ready"));
   EXPECT_EQ(must(engine.jobs()).at(0).attempts, 0);
