@@ -45,13 +45,18 @@ class Bench {
     settle();
     std::atomic<int> ran = 0;
     const auto begun = Stopwatch::now();
-    const Summary summary = engine(2, [&ran](Call&) -> Result<> {
-                              ++ran;
-                              return {};
-                            }).drain();
+    std::atomic<std::int64_t> done = 0;
+    const auto node = [&] {
+      done += engine(64, [&ran](Call&) -> Result<> { ++ran; return {}; }).drain().jobs.at("noop").done;
+    };
+    {
+      // Like the peers, it runs an instance for each core. SQLite has one writer at a time.
+      const std::jthread second = is_postgres(address_) ? std::jthread{node} : std::jthread{};
+      node();
+    }
     const double seconds = milliseconds_since(begun) / 1000;
     const Value left = query("SELECT (SELECT count(*) FROM pawl_work) + (SELECT count(*) FROM pawl_enqueue)").rows[0][0];
-    if (ran != count || summary.jobs.at("noop").done != count || left.integer() != 0) throw std::runtime_error{"a count is wrong"};
+    if (ran != count || done != count || left.integer() != 0) throw std::runtime_error{"a count is wrong"};
     fmt::print("{{\"seconds\": {}}}\n", seconds);
   }
 
@@ -68,7 +73,7 @@ class Bench {
     for (int n = 0; n < count; ++n) {
       std::this_thread::sleep_for(20ms);
       begun = Stopwatch::now();
-      query("INSERT INTO pawl_enqueue (type, payload) VALUES ('noop', $1)", {fmt::format(R"({{"n":{}}})", n)});
+      must(connection_->run("INSERT INTO pawl_enqueue (type, payload) VALUES ('noop', $1)", {fmt::format(R"({{"n":{}}})", n)}));
       started.acquire();
     }
     worker.stop();

@@ -121,7 +121,7 @@ Plan make_plan(const Settings& settings, const JobType& type, const World& world
   Queueing queue{.jobs = true, .lease = type.lease, .priorities = type.priority_range, .ageing = type.ageing, .rate = calls ? Rate{} : type.rate};
   for (const JobType& declared : settings.jobs) queue.declared.emplace_back(declared.name, declared.priority);
   return {.policy = {.relation = relation,
-                     .calls = calls,
+                     .calls = calls, .writes = !calls || !std::get<HandlerSink>(type.handler).on_result.text.empty(),
                      .retries_errors = std::holds_alternative<SqlSink>(type.handler) || std::holds_alternative<EachSink>(type.handler),
                      .batch = as_pipeline.batch,
                      .retry = as_pipeline.retry,

@@ -35,7 +35,7 @@ Result<JobReport> run_one_job(const Settings& settings, Store& store, const JobT
     if (const Instant now = clock.now(); wake > now) beside != nullptr ? waker.sleep(wake - now) : clock.sleep_until(wake);
   }
   JobReport report = as_jobs(runner.report());
-  if (report.state == State::failed) return fatal(report.reason);
+  if (report.state == State::failed) return failure(runner.failed_as(), report.reason);
   return report;
 }
 

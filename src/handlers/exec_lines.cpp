@@ -112,7 +112,8 @@ Result<Reply> AnswerReader::read(std::string_view line) {
         "unavailable or fatal");
   }
   if (*outcome == Outcome::done) {
-    return wants_results_ && is_given(result) ? Reply{.result = std::string{result.json}} : Reply{};
+    if (!wants_results_ || !is_given(result)) return Reply{};
+    return Reply{.result = std::string{result.kind == Kind::string ? result.text : result.json}};
   }
 
   Reply reply{.error = stated_error(*outcome, is_given(reason) ? reason.text : "")};

@@ -51,11 +51,11 @@ Result<Outlook> Claimer::look(Tx& tx, bool own_leases) const {
 
 bool Claimer::has_chores(const Outlook& outlook, Instant now) const {
   const Queueing& queue = policy_.queue;
-  return outlook.next_timer <= now || outlook.first_lease_end <= now || (queue.jobs && outlook.incoming) ||
+  return outlook.next_timer <= now || outlook.first_lease_end <= now || (queue.jobs && outlook.unordered) ||
          (queue.ageing > Duration{} && outlook.ready && next_ageing_ <= now);
 }
 
-bool Claimer::has_some(const Outlook& outlook, Instant now) const { return outlook.ready || has_chores(outlook, now); }
+bool Claimer::has_some(const Outlook& outlook, Instant now) const { return outlook.ready || (policy_.queue.jobs && outlook.incoming) || has_chores(outlook, now); }
 
 bool Claimer::last_chance(const ClaimedRow& row) const {
   return policy_.queue.jobs && row.spent > 0 && row.spent + 1 == policy_.retry.attempts && row.reason == lease_lost;
@@ -109,16 +109,17 @@ Result<> Claimer::do_chores(Tx& tx, Haul& haul) {
 Result<> Claimer::claim_jobs(Tx& tx, ClaimRequest request, bool idle, Haul& haul) {
   Outlook& outlook = haul.outlook;
   bool locked = false;
-  if (has_chores(outlook, tx.now())) {
-    locked = PAWL_TRY(try_lock_turns(tx));
+  bool alone = has_chores(outlook, tx.now());
+  if (alone || outlook.incoming) {
+    locked = PAWL_TRY(alone ? try_lock_turns(tx) : try_share_turns(tx));
     if (!locked && idle && !outlook.ready) {
       PAWL_TRY(lock_turns(tx));
       outlook = PAWL_TRY(look(tx, true));
-      locked = true;
+      locked = alone = true;
     }
     haul.hindered = !locked;
   }
-  if (locked) PAWL_TRY(do_chores(tx, haul));
+  if (locked && alone) PAWL_TRY(do_chores(tx, haul));
   if (locked && outlook.unordered) {
     haul.changed = true;
     admissions_in_a_row_ = PAWL_TRY(admit(tx, queue_)) ? std::min(admissions_in_a_row_, admissions_before_claims) + 1 : 0;
@@ -139,10 +140,16 @@ Result<> Claimer::claim_jobs(Tx& tx, ClaimRequest request, bool idle, Haul& haul
     PAWL_TRY(take({.min = std::max(lowest, outlook.priority), .max = highest}));
     if (request.limit == 0) return {};
     Admitted admitted = PAWL_TRY(admit_and_claim(tx, request));
+    const bool more = admitted.count == request.limit;
     request.limit -= admitted.claimed.size();
     append(haul.rows, std::move(admitted.claimed));
-    if (request.limit > 0 && admitted.more) PAWL_TRY(admit(tx, queue_));
-    haul.changed |= haul.rows.empty() || admitted.more;
+    if (request.limit > 0 && more) PAWL_TRY(admit_plain(tx));
+    outlook.ready |= admitted.count == 0 || more;  // Whoever was quicker may have put some in line.
+    if (!outlook.ready && !haul.changed) {
+      haul.changed = true;
+      return {};
+    }
+    haul.changed |= admitted.count > 0;
   }
   return take(request.priorities);
 }

@@ -30,6 +30,7 @@ struct Policy {
   Sql transform{};
   Columns overwrite_key{};  // If the sink lets a record overwrite an earlier one: the fields that decide which.
   bool calls = false;       // The sink is a handler.
+  bool writes = true;  // It runs SQL for a record that is done, which may yet fail.
   bool retries_errors = false;  // Data that fails the sink's SQL costs an attempt, and not the record.
   Batching batch{};
   Retry retry{};

@@ -21,6 +21,7 @@ constexpr Duration salvage_time = 2s;
 Obstacle because(std::string message) { return fatal(std::move(message)).error(); }
 
 Obstacle gave_up(Obstacle obstacle, Duration waited) {
+  obstacle.error.outcome = Outcome::unavailable;
   obstacle.error.message = fmt::format("gave up after waiting {}: {}", duration_text(waited), obstacle.error.message);
   return obstacle;
 }
@@ -354,6 +355,7 @@ void Runner::start_over(Phase phase) {
 Instant Runner::end(State state, const std::optional<Obstacle>& why) {
   const bool store_down = why ? why->error.outcome == Outcome::unavailable && why->error.message.contains("the store")
                               : standing_.in_outage();
+  failed_as_ = why ? why->error.outcome : Outcome::fatal;
   start_over(Phase::set_up);
   plan_.sink->close();  // No call may be open once its lease is given back.
   pass_turn();

@@ -43,6 +43,9 @@ class Runner {
   void nudge() { nudged_ = true; }  // An operator has acted, or jobs have come: look at once.
   [[nodiscard]] PipelineReport report() const { return standing_.report(); }
 
+  // Once it has failed: `unavailable` or `fatal`.
+  [[nodiscard]] Outcome failed_as() const { return failed_as_; }
+
   // Runs the setup, and tries all SQL on an empty batch. The caller need not commit.
   [[nodiscard]] Result<> set_up(Tx& tx);
   [[nodiscard]] Result<> check(Tx& tx);
@@ -88,6 +91,7 @@ class Runner {
   std::optional<std::int64_t> generation_;
   bool paused_ = false;
 
+  Outcome failed_as_ = Outcome::fatal;
   bool has_owned_ = false;
   bool input_ended_ = false;
   bool resting_ = false;

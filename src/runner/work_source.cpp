@@ -192,7 +192,13 @@ Result<bool> WorkSource::renew() {
 }
 
 Result<Hold> WorkSource::fence(Tx& tx, const Batch& batch, RowList& rows) {
-  const std::vector<Lease> leased = PAWL_TRY(hold_leases(tx, ids_of(batch, rows)));
+  // Where nothing can fail between the two, one statement does for locking the rows and for removing them.
+  removed_ = !policy_.writes && policy_.keep.jobs == Duration{} && !rows.empty() && std::ranges::all_of(rows, [&](Row row) {
+    return batch.verdicts[row].outcome == Outcome::done && !batch.claims[row].unique;
+  });
+  const std::vector<std::int64_t> ids = ids_of(batch, rows);
+  const std::vector<Lease> leased =
+      PAWL_TRY(removed_ ? remove_leased(tx, ids, batch.claims[rows.front()].token) : hold_leases(tx, ids));
   std::vector<std::int64_t> unique;
   std::erase_if(rows, [&](Row row) {
     const bool ours = std::ranges::binary_search(leased, lease_of(batch, row));
@@ -214,7 +220,7 @@ Result<> WorkSource::advance(Tx& tx, const Batch& batch, Rows rows) {
     unique |= claim.unique;
   }
   if (unique || !keys.empty()) PAWL_TRY(lock_turns(tx));
-  PAWL_TRY(complete(tx, ids_of(batch, rows), batch.jobs && policy_.keep.jobs > Duration{}));
+  if (!removed_) PAWL_TRY(complete(tx, ids_of(batch, rows), batch.jobs && policy_.keep.jobs > Duration{}));
   return pass_turns(tx, keys, world_.pipeline);
 }
 

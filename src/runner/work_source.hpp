@@ -56,6 +56,7 @@ class WorkSource final : public Source {
   std::set<Lease> held_;
   bool in_doubt_ = false;  // A claim may have committed without our knowing.
   bool alone_ = false;     // What is held must run by itself.
+  bool removed_ = false;  // The last `fence` has completed its rows already.
   bool quiet_ = false;
   int idle_polls_ = 0;
   Instant next_poll_ = Instant::min();

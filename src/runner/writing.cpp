@@ -71,8 +71,7 @@ RowResult<Written> Writing::apply(Tx& tx, Batch& batch, Rows rows, Instant deadl
     for (const Row row : PAWL_TRY(history_.superseded(tx, batch, applied_))) batch.verdicts[row].overtaken = true;
   }
   const bool stops = policy_.on_failure == OnFailure::stop && !batch.claimed;
-  Halved halved = PAWL_TRY(halve(
-      tx, applied_,
+  Halved halved = PAWL_TRY(halve( tx, policy_.writes ? applied_ : Rows{},
       {.attempt = [&](Rows some) { return attempt(tx, batch, some); },
        .halts =
            [stops](const Error& error) { return error.outcome == Outcome::retry || (stops && is_dead(error.outcome)); },

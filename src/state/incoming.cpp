@@ -36,13 +36,18 @@ struct Move {
   std::string_view ending;
 };
 
+// A column of the row of a job's type. Most jobs are of the admitter's own queue, $5, whose row is read but once.
+std::string declared(std::string_view column) {
+  return fmt::format(R"(CASE pipeline WHEN $5 THEN (SELECT {0} FROM pawl_pipelines WHERE name = $5)
+                                      ELSE (SELECT {0} FROM pawl_pipelines WHERE name = pipeline) END)", column);
+}
+
 Result<Table> move_rows(Tx& tx, const Move& move, const Values& parameters) {
   const bool sqlite = tx.dialect() == Dialect::sqlite;
   const std::string first = fmt::format("FROM pawl_enqueue WHERE {} ORDER BY id LIMIT $1", move.which);
   const std::string arrivals =
       sqlite ? "SELECT * " + first
-             : fmt::format("DELETE FROM pawl_enqueue WHERE ctid = ANY (ARRAY(SELECT ctid {} {})) RETURNING *", first,
-                           move.which == "true" ? "FOR UPDATE SKIP LOCKED" : "");
+             : fmt::format("DELETE FROM pawl_enqueue WHERE ctid = ANY (ARRAY(SELECT ctid {} FOR UPDATE SKIP LOCKED)) RETURNING *", first);
   Table moved = PAWL_TRY(tx.indexed(fmt::format(R"(
     WITH arrivals AS ({arrivals})
     INSERT INTO pawl_work (job, pipeline, priority, precedence, run_at, exclusive_key, unique_key, business_key, payload,
@@ -50,11 +55,11 @@ Result<Table> move_rows(Tx& tx, const Move& move, const Values& parameters) {
     SELECT 1, pipeline, priority, priority, run_at, exclusive_key, unique_key, business_key, payload, headers, $3, $4,
            CASE WHEN paused = 1 THEN 'suspended' WHEN run_at > $2 THEN 'timer'
                 WHEN exclusive_key IS NOT NULL THEN 'blocked' WHEN {lease} THEN 'leased' ELSE 'ready' END
-    FROM (SELECT arrived.*, coalesce(own_priority, declared.priority, 0) AS priority, paused
-          FROM ({rows}) AS arrived LEFT JOIN pawl_pipelines AS declared ON name = pipeline) AS jobs
+    FROM (SELECT arrived.*, coalesce(own_priority, {priority}, 0) AS priority, {paused} AS paused
+          FROM ({rows}) AS arrived) AS jobs
     WHERE true ORDER BY arrival
     {ending})",
-                                                fmt::arg("arrivals", arrivals), fmt::arg("lease", move.lease),
+                                                fmt::arg("arrivals", arrivals), fmt::arg("priority", declared("priority")), fmt::arg("paused", declared("paused")), fmt::arg("lease", move.lease),
                                                 fmt::arg("rows", sqlite ? sqlite_rows : postgres_rows),
                                                 fmt::arg("ending", move.ending)),
                                     parameters));
@@ -93,7 +98,7 @@ Result<bool> admit(Tx& tx, std::string_view own_queue) {
       {.which = "true",
        .lease = "false",
        .ending = "ON CONFLICT DO NOTHING RETURNING CASE state WHEN 'blocked' THEN exclusive_key END"},
-      {admitted_at_once, microseconds_of(tx.now()), Value{}, Value{}}));
+      {admitted_at_once, microseconds_of(tx.now()), Value{}, Value{}, own_queue}));
   PAWL_TRY(pass_turns(tx, keys_in(admitted), own_queue));
   if (std::ssize(admitted.rows) == admitted_at_once) return true;
   // What was dropped for its unique key is not counted above. A few rows may have come just now.
@@ -108,11 +113,17 @@ Result<Admitted> admit_and_claim(Tx& tx, const ClaimRequest& request) {
        .ending = fmt::format("RETURNING {}, state = 'leased'", claimed_columns(true))},
       {request.limit, microseconds_of(tx.now()), request.token, microseconds_of(tx.now() + request.lease), request.queue,
        request.priorities.min, request.priorities.max}));
-  Admitted admitted{.more = moved.rows.size() == request.limit};
+  Admitted admitted{.count = moved.rows.size()};
   for (const Values& row : moved.rows) {
     if (row.back().integer() != 0) admitted.claimed.push_back(claimed_row(row, true));
   }
   return admitted;
+}
+
+Result<> admit_plain(Tx& tx) {
+  PAWL_TRY(move_rows(tx, {.which = fmt::format("NOT {}", affects_order), .lease = "false", .ending = ""},
+                     {admitted_at_once, microseconds_of(tx.now()), Value{}, Value{}, ""}));
+  return {};
 }
 
 Result<> drop_repeats_of(Tx& tx, std::span<const std::int64_t> ids) {

@@ -31,11 +31,15 @@ struct Enqueuing {
 
 struct Admitted {
   std::vector<ClaimedRow> claimed{};
-  bool more = false;
+  std::size_t count = 0;  // Those too that were not claimed.
 };
 // Admits up to `request.limit` rows that do not affect the order, and leases those that the request covers as it does
-// so. That spares each a second version of its row, which is most of what a claim costs.
+// so. That spares each a second version of its row, which is most of what a claim costs. `try_share_turns` will do
+// for this and the next.
 [[nodiscard]] Result<Admitted> admit_and_claim(Tx& tx, const ClaimRequest& request);
+
+// Admits a bounded number of such rows, and leases none.
+[[nodiscard]] Result<> admit_plain(Tx& tx);
 
 // Drops the rows whose unique key is that of one of these jobs, which they came in the lifetime of.
 [[nodiscard]] Result<> drop_repeats_of(Tx& tx, std::span<const std::int64_t> ids);

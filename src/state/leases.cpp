@@ -130,6 +130,12 @@ Result<std::vector<Lease>> hold_leases(Tx& tx, std::span<const std::int64_t> ids
       {id_list(tx.dialect(), ids)})));
 }
 
+Result<std::vector<Lease>> remove_leased(Tx& tx, std::span<const std::int64_t> ids, std::int64_t token) {
+  return leases_in(PAWL_TRY(tx.indexed(
+      work_sql(tx.dialect(), "DELETE FROM pawl_work WHERE id {listed} AND state || '' = 'leased' AND token = $2 RETURNING id, token"),
+      {id_list(tx.dialect(), ids), token})));
+}
+
 Result<std::vector<Lease>> renew_leases(Tx& tx, std::int64_t first_token, std::int64_t last_token, Duration lease) {
   return leases_in(PAWL_TRY(tx.indexed(
       "UPDATE pawl_work SET lease_end = $3 WHERE state = 'leased' AND token BETWEEN $1 AND $2 RETURNING id, token",

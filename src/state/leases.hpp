@@ -57,6 +57,8 @@ struct Lease {
 
 // Those of the rows that are leased, sorted. They stay so until `tx` ends.
 [[nodiscard]] Result<std::vector<Lease>> hold_leases(Tx& tx, std::span<const std::int64_t> ids);
+// Removes those of the rows that are leased with this token, and returns them, sorted.
+[[nodiscard]] Result<std::vector<Lease>> remove_leased(Tx& tx, std::span<const std::int64_t> ids, std::int64_t token);
 // Extends the leases whose tokens are in a range, and returns them, sorted.
 [[nodiscard]] Result<std::vector<Lease>> renew_leases(Tx& tx, std::int64_t first_token, std::int64_t last_token,
                                                       Duration lease);

@@ -48,6 +48,8 @@ Result<Table> for_keys(Tx& tx, const Keys& keys, std::string_view sql, const Val
 Result<> lock_turns(Tx& tx) { return tx.lock(lock_name); }
 Result<bool> try_lock_turns(Tx& tx) { return tx.try_lock(lock_name); }
 
+Result<bool> try_share_turns(Tx& tx) { return tx.try_share(lock_name); }
+
 Keys keys_in(const Table& table) {
   Keys keys;
   for (const Values& row : table.rows) {

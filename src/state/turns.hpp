@@ -14,6 +14,8 @@ using Keys = std::set<std::string>;
 // Otherwise one transaction could add a row behind a head that another is removing, and strand it.
 [[nodiscard]] Result<> lock_turns(Tx& tx);
 [[nodiscard]] Result<bool> try_lock_turns(Tx& tx);
+// Enough to admit jobs that do not affect the order, so that nodes can do that side by side.
+[[nodiscard]] Result<bool> try_share_turns(Tx& tx);
 
 // The values of a statement's first column that are not NULL.
 [[nodiscard]] Keys keys_in(const Table& table);

@@ -21,7 +21,8 @@
 // Of the rows of one key, one at most is its `head`, and if any is blocked then one is. A job holds that turn only
 // while it is ready or leased; a parked record also while it is a timer.
 //
-// Locks are taken in this order: the queue's (`lock_pipeline`), then `lock_turns`.
+// Locks are taken in this order: the queue's (`lock_pipeline`), then leased rows, then `lock_turns`. So whoever has the
+// turns passes over the rows that others have locked, or is ready to lose a deadlock.
 namespace pawl::detail {
 
 inline constexpr std::string_view job_prefix = "job:";  // No pipeline's name has a colon.

@@ -63,6 +63,11 @@ Result<> Tx::lock(std::string_view name) {
   return {};
 }
 
+Result<bool> Tx::try_share(std::string_view name) {
+  if (dialect() == Dialect::sqlite) return true;
+  return PAWL_TRY(value("SELECT pg_try_advisory_xact_lock_shared(hashtextextended(current_schema(), $1))", {hash64(name)})).integer() != 0;
+}
+
 Result<bool> Tx::try_lock(std::string_view name) {
   if (dialect() == Dialect::sqlite) return true;
   return PAWL_TRY(value("SELECT pg_try_advisory_xact_lock(hashtextextended(current_schema(), $1))", {hash64(name)}))

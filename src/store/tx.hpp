@@ -54,6 +54,8 @@ class Tx {
   [[nodiscard]] Result<> lock(std::string_view name);
   // The same without waiting. Returns whether it is held now.
   [[nodiscard]] Result<bool> try_lock(std::string_view name);
+  // The same beside others that share it.
+  [[nodiscard]] Result<bool> try_share(std::string_view name);
   // Once this commits, `await_news` gives `queue` on every connection. SQLite's do so after any change.
   [[nodiscard]] Result<> announce(std::string_view queue);
   // None if there is no such table.

@@ -144,6 +144,7 @@ TEST(Exec, AnAnswerIsTakenAsStated) {
   EXPECT_EQ(answered(R"({"outcome":"snooze","after":"2m"})").error.after, 2min);
   EXPECT_EQ(answered(R"({"outcome":"snooze","after":"PT5M"})").error.after, 5min);
   EXPECT_EQ(answered(R"({"outcome":"done","result":[1.10, 1e999]})").result, "[1.10, 1e999]");
+  EXPECT_EQ(answered(R"({"outcome":"done","result":"a\"b"})").result, "a\"b");
   EXPECT_EQ(answered(R"({"outcome":"done","result":null})").result, std::nullopt);
   EXPECT_EQ(shell("read -r _; answer 1", {.timeout = 60s}).call().result, std::nullopt);
 }
