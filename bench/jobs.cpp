@@ -1,5 +1,6 @@
 // Measures Pawl's job queue in an empty store, as bench/peers measures the others, and prints one line of JSON:
 //   bench_jobs throughput|latency STORE COUNT
+//   bench_jobs churn STORE COUNT    The latency after so many jobs have come and gone under an open transaction.
 //   bench_jobs claim STORE TIMERS
 
 #include <fmt/ranges.h>
@@ -40,14 +41,21 @@ class Bench {
     must(migrate(*connection_));
   }
 
-  void throughput(int count) {
+  double drain_seconds(int count) {
     insert(count, "NULL");
     settle();
     std::atomic<int> ran = 0;
     const auto begun = Stopwatch::now();
     std::atomic<std::int64_t> done = 0;
     const auto node = [&] {
-      done += engine(64, [&ran](Call&) -> Result<> { ++ran; return {}; }).drain().jobs.at("noop").done;
+      done += engine(64,
+                     [&ran](Call&) -> Result<> {
+                       ++ran;
+                       return {};
+                     })
+                  .drain()
+                  .jobs.at("noop")
+                  .done;
     };
     {
       // Like the peers, it runs an instance for each core. SQLite has one writer at a time.
@@ -55,9 +63,19 @@ class Bench {
       node();
     }
     const double seconds = milliseconds_since(begun) / 1000;
-    const Value left = query("SELECT (SELECT count(*) FROM pawl_work) + (SELECT count(*) FROM pawl_enqueue)").rows[0][0];
+    const Value left =
+        query("SELECT (SELECT count(*) FROM pawl_work) + (SELECT count(*) FROM pawl_enqueue)").rows[0][0];
     if (ran != count || done != count || left.integer() != 0) throw std::runtime_error{"a count is wrong"};
-    fmt::print("{{\"seconds\": {}}}\n", seconds);
+    return seconds;
+  }
+
+  void churn(int count) {
+    constexpr int round = 100'000;
+    const std::unique_ptr<Connection> bystander = store_->connect();
+    for (const char* command : {"SET idle_in_transaction_session_timeout = 0", "BEGIN", "SELECT pg_current_xact_id()"})
+      must(bystander->run(command, {}));
+    for (int done = 0; done < count; done += round) fmt::print(stderr, "{}\n", drain_seconds(round));
+    latency(60);
   }
 
   void latency(int count) {
@@ -73,7 +91,8 @@ class Bench {
     for (int n = 0; n < count; ++n) {
       std::this_thread::sleep_for(20ms);
       begun = Stopwatch::now();
-      must(connection_->run("INSERT INTO pawl_enqueue (type, payload) VALUES ('noop', $1)", {fmt::format(R"({{"n":{}}})", n)}));
+      must(connection_->run("INSERT INTO pawl_enqueue (type, payload) VALUES ('noop', $1)",
+                            {fmt::format(R"({{"n":{}}})", n)}));
       started.acquire();
     }
     worker.stop();
@@ -83,7 +102,8 @@ class Bench {
   // Each claim admits and leases ten jobs. Its commit is left out, since the sync would hide the rest.
   void claim(int timers) {
     if (timers > 0) insert(timers, "'2999-01-01 00:00:00'");
-    while (must(transact(*connection_, Access::write, [](Tx& tx) { return admit(tx); }))) {}
+    while (must(transact(*connection_, Access::write, [](Tx& tx) { return admit(tx); }))) {
+    }
     settle();
     const Policy policy{.queue = {.jobs = true}};
     Claimer claimer{policy, "job:noop"};
@@ -124,9 +144,10 @@ class Bench {
   }
 
   Engine engine(int concurrency, Function handler) const {
-    return must(Engine::create({.store = address_,
-                                .jobs = {{.name = "noop", .handler = HandlerSink{.call = std::move(handler)}, .concurrency = concurrency}},
-                                .log = {.level = LogLevel::warning}}));
+    return must(Engine::create(
+        {.store = address_,
+         .jobs = {{.name = "noop", .handler = HandlerSink{.call = std::move(handler)}, .concurrency = concurrency}},
+         .log = {.level = LogLevel::warning}}));
   }
 
   std::string address_;
@@ -140,7 +161,8 @@ int main(int count, char** values) try {
   const std::vector<std::string> arguments{values + 1, values + count};
   Bench bench{arguments.at(1)};
   const int number = std::stoi(arguments.at(2));
-  if (arguments[0] == "throughput") bench.throughput(number);
+  if (arguments[0] == "throughput") fmt::print("{{\"seconds\": {}}}\n", bench.drain_seconds(number));
+  if (arguments[0] == "churn") bench.churn(number);
   if (arguments[0] == "latency") bench.latency(number);
   if (arguments[0] == "claim") bench.claim(number);
 } catch (const std::exception& error) {

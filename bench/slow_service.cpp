@@ -24,7 +24,8 @@ int listen_on_loopback() {
   sockaddr_in address{.sin_family = AF_INET, .sin_port = 0, .sin_addr = {htonl(INADDR_LOOPBACK)}, .sin_zero = {}};
   socklen_t size = sizeof address;
   auto* generic = reinterpret_cast<sockaddr*>(&address);
-  if (bind(listener, generic, size) != 0 || listen(listener, 4096) != 0 || getsockname(listener, generic, &size) != 0) return -1;
+  if (bind(listener, generic, size) != 0 || listen(listener, 4096) != 0 || getsockname(listener, generic, &size) != 0)
+    return -1;
   std::cout << ntohs(address.sin_port) << '\n' << std::flush;
   return listener;
 }
@@ -49,7 +50,8 @@ int main(int count, char** values) {
     for (; !owed.empty() && owed.front().first <= Stopwatch::now(); owed.pop_front()) {
       send(owed.front().second, answer.data(), answer.size(), MSG_NOSIGNAL);
     }
-    const std::int64_t wait = owed.empty() ? 1'000'000'000 : std::max<std::int64_t>(0, (owed.front().first - Stopwatch::now()).count());
+    const std::int64_t wait =
+        owed.empty() ? 1'000'000'000 : std::max<std::int64_t>(0, (owed.front().first - Stopwatch::now()).count());
     const timespec timeout{.tv_sec = wait / 1'000'000'000, .tv_nsec = wait % 1'000'000'000};
     const int ready = epoll_pwait2(poller, events.data(), events.size(), &timeout, nullptr);
     for (int i = 0; i < ready; ++i) {

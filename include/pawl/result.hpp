@@ -29,8 +29,8 @@ enum class Outcome : std::uint8_t {
 // Any outcome but `done`, with its reason.
 struct Error {
   Outcome outcome = Outcome::fatal;
-  std::string message{};  // Goes into logs, so it must not quote a record.
-  std::string detail{};   // May quote the record: it goes only into the dead letter.
+  std::string message{};            // Goes into logs, so it must not quote a record.
+  std::string detail{};             // May quote the record: it goes only into the dead letter.
   std::optional<Duration> after{};  // With `retry`, `snooze` or `unavailable`: how long to wait.
 
   // The message followed by the detail.

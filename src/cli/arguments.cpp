@@ -305,7 +305,7 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
                    "pawl incident retry 7\n  pawl incident retry --type send_notice --staged --pause 1m")));
   }
 
-  CLI::App app_{"Pawl turns events into rows, exactly once.", "pawl"};
+  CLI::App app_{"Pawl turns events into rows, calls and durable jobs, and never loses one.", "pawl"};
   Invocation given_;
 };
 

@@ -47,6 +47,11 @@ std::string json_of(const ScheduleStatus& schedule) {
   return JsonObject{}.add("job", schedule.job).add("next", time_or_null(schedule.next)).text();
 }
 
+std::string json_of(const OldestTransaction& oldest) {
+  const Value seconds = oldest.age ? std::chrono::duration<double>{*oldest.age}.count() : Value{};
+  return JsonObject{}.add("pid", oldest.pid).add("application", oldest.application).add("seconds", seconds).text();
+}
+
 void print_status_json(const Status& status) {
   const auto by_name = [](const auto& parts) {
     JsonObject object;
@@ -55,11 +60,13 @@ void print_status_json(const Status& status) {
   };
   std::vector<std::string> staged;
   for (const auto& [retry, held_back] : status.staged) staged.push_back(json_of(retry, held_back).text());
-  print_json(JsonObject{}
-                 .add_json("pipelines", by_name(status.pipelines))
-                 .add_json("jobs", by_name(status.jobs))
-                 .add_json("schedules", by_name(status.schedules))
-                 .add_json("staged", "[" + join(staged, ",") + "]"));
+  print_json(
+      JsonObject{}
+          .add_json("pipelines", by_name(status.pipelines))
+          .add_json("jobs", by_name(status.jobs))
+          .add_json("schedules", by_name(status.schedules))
+          .add_json("staged", "[" + join(staged, ",") + "]")
+          .add_json("oldest_transaction", status.oldest_transaction ? json_of(*status.oldest_transaction) : "null"));
 }
 
 std::string lag_text(const std::optional<FileBacklog>& backlog) {
@@ -110,6 +117,10 @@ void print_reasons(const Status& status) {
   for (const auto& [retry, held_back] : status.staged) {
     fmt::print("\n{} --staged ({}): {} in stage {}, with {} held back{}{}\n", retry.action, printable(retry.selection),
                retry.state, retry.stage, grouped(held_back), retry.reason.empty() ? "" : ": ", printable(retry.reason));
+  }
+  if (const auto& oldest = status.oldest_transaction; oldest && oldest->age > std::chrono::minutes{1}) {
+    fmt::print("\nPostgreSQL's process {} ({}) has had a transaction open for {}. Jobs get slower until it ends.\n",
+               oldest->pid, printable(oldest->application), duration_text(oldest->age.value_or(Duration{})));
   }
 }
 

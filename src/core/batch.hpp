@@ -29,16 +29,16 @@ struct Shard {
   std::int64_t partition = 0;
   std::string file{};
   std::string header{};  // The CSV header that its records need, separator first; empty for JSON.
-  };
+};
 
 // A lease on a row of the work table: a job, a parked record, or a dead letter being replayed.
 struct Claim {
   std::int64_t id = 0;
   std::int64_t token = 0;
-  int failures = 0;     // The attempts that it had spent.
+  int failures = 0;           // The attempts that it had spent.
   std::string_view reason{};  // Of the last of them.
-  Cell turn{};          // The key whose turn it has.
-  bool unique = false;  // It has a unique key.
+  Cell turn{};                // The key whose turn it has.
+  bool unique = false;        // It has a unique key.
 };
 
 // One row that `transform` made of a record.
@@ -127,7 +127,7 @@ struct Batch {
   std::vector<std::uint32_t> first_parts{};  // For each record and one more; empty with no `transform`.
   std::map<Row, std::string> results{};      // A handler's answers, until they are written.
   std::uint64_t serial = 0;                  // Rises with each batch that a runner takes on.
-  std::size_t charge = 0;  // What it counts for in its queue.
+  std::size_t charge = 0;                    // What it counts for in its queue.
 
   [[nodiscard]] Row size() const { return static_cast<Row>(entries.size()); }
   // Once it is decoded into so many fields.

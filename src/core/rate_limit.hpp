@@ -1,17 +1,18 @@
 #pragma once
 
-#include <pawl/handler.hpp>
-
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+
+#include <pawl/handler.hpp>
 
 namespace pawl::detail {
 
 // Spaces starts evenly. While work is waiting it makes up for a late wake-up, but an idle spell earns no burst.
 class RateLimit {
  public:
-  explicit RateLimit(const Rate& rate) : gap_{rate.calls > 0 ? static_cast<double>(rate.per.count()) / rate.calls : 0} {}
+  explicit RateLimit(const Rate& rate)
+      : gap_{rate.calls > 0 ? static_cast<double>(rate.per.count()) / rate.calls : 0} {}
 
   // How many may start by `time`.
   [[nodiscard]] std::size_t allowance(Instant time) const {

@@ -32,7 +32,8 @@ void detail::invariant_broken(const char* condition, const char* file, int line)
 std::string_view version() { return PAWL_VERSION; }
 
 std::string_view to_string(Outcome outcome) {
-  constexpr std::array names{"done", "duplicate", "ignored", "retry", "reject", "conflict", "unavailable", "fatal", "snooze"};
+  constexpr std::array names{"done",     "duplicate",   "ignored", "retry", "reject",
+                             "conflict", "unavailable", "fatal",   "snooze"};
   return names.at(std::to_underlying(outcome));
 }
 

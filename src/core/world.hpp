@@ -52,7 +52,7 @@ class Backoff {
     return std::chrono::duration_cast<Duration>(std::min<Duration>(delay, std::chrono::years{100}) * jitter);
   }
 
- // The wait before the next attempt.
+  // The wait before the next attempt.
   [[nodiscard]] Duration after(int failures, const Retry& retry) {
     if (retry.gaps.empty()) return after(failures, retry.delay, retry.max_delay);
     return retry.gaps[std::min<std::size_t>(failures, retry.gaps.size()) - 1];

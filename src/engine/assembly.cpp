@@ -31,7 +31,8 @@ std::unique_ptr<Handler> handler_of(const HandlerSink& sink, const HandlerOption
   return make_function_handler(std::get<Function>(sink.call), options, threaded);
 }
 
-std::unique_ptr<Sink> calling_sink(const Settings& settings, const Pipeline& pipeline, const Relation& relation, const World& world, Waker* waker) {
+std::unique_ptr<Sink> calling_sink(const Settings& settings, const Pipeline& pipeline, const Relation& relation,
+                                   const World& world, Waker* waker) {
   const auto& sink = std::get<HandlerSink>(pipeline.sink);
   const HandlerOptions options{.concurrency = pipeline.concurrency,
                                .timeout = sink.timeout.value_or(std::holds_alternative<Http>(sink.call) ? 30s : 10min),
@@ -55,8 +56,10 @@ std::unique_ptr<Sink> calling_sink(const Settings& settings, const Pipeline& pip
       world.clock);
 }
 
-std::unique_ptr<Sink> sink_of(const Settings& settings, const Pipeline& pipeline, const Relation& relation, const World& world, Waker* waker) {
-  if (std::holds_alternative<HandlerSink>(pipeline.sink)) return calling_sink(settings, pipeline, relation, world, waker);
+std::unique_ptr<Sink> sink_of(const Settings& settings, const Pipeline& pipeline, const Relation& relation,
+                              const World& world, Waker* waker) {
+  if (std::holds_alternative<HandlerSink>(pipeline.sink))
+    return calling_sink(settings, pipeline, relation, world, waker);
   if (const auto* table = std::get_if<TableSink>(&pipeline.sink)) {
     const auto* file = std::get_if<FileSource>(&pipeline.source);
     return make_table_sink(*table, relation, pipeline.setup, file != nullptr && file->rewritten == Rewritten::replace);
@@ -100,7 +103,8 @@ std::string logic_of(const Pipeline& pipeline) {
   }
   if (const auto* set = std::get_if<SqlSink>(&pipeline.sink)) logic += set->sql.text;
   if (const auto* each = std::get_if<EachSink>(&pipeline.sink)) logic += each->each.text;
-  if (const auto* handler = std::get_if<HandlerSink>(&pipeline.sink)) logic += pipeline.transform.text + handler->on_result.text;
+  if (const auto* handler = std::get_if<HandlerSink>(&pipeline.sink))
+    logic += pipeline.transform.text + handler->on_result.text;
   std::erase_if(logic, is_space);
   return fmt::format("{:016x}", hash64(logic));
 }
@@ -118,11 +122,17 @@ Plan make_plan(const Settings& settings, const JobType& type, const World& world
   offer(relation, {.name = "id", .type = Type::integer, .origin = Origin::offset});
   offer(relation, {.name = "payload", .origin = Origin::raw});
   const bool calls = std::holds_alternative<HandlerSink>(type.handler);
-  Queueing queue{.jobs = true, .lease = type.lease, .priorities = type.priority_range, .ageing = type.ageing, .rate = calls ? Rate{} : type.rate};
+  Queueing queue{.jobs = true,
+                 .lease = type.lease,
+                 .priorities = type.priority_range,
+                 .ageing = type.ageing,
+                 .rate = calls ? Rate{} : type.rate};
   for (const JobType& declared : settings.jobs) queue.declared.emplace_back(declared.name, declared.priority);
   return {.policy = {.relation = relation,
-                     .calls = calls, .writes = !calls || !std::get<HandlerSink>(type.handler).on_result.text.empty(),
-                     .retries_errors = std::holds_alternative<SqlSink>(type.handler) || std::holds_alternative<EachSink>(type.handler),
+                     .calls = calls,
+                     .writes = !calls || !std::get<HandlerSink>(type.handler).on_result.text.empty(),
+                     .retries_errors = std::holds_alternative<SqlSink>(type.handler) ||
+                                       std::holds_alternative<EachSink>(type.handler),
                      .batch = as_pipeline.batch,
                      .retry = as_pipeline.retry,
                      .queue = std::move(queue),
@@ -139,9 +149,11 @@ Plan make_plan(const Settings& settings, const Pipeline& pipeline, const World& 
   if (pipeline.processor)
     sink = with_processor(pipeline.processor, std::move(sink), relation, pipeline.fields, world.clock);
   return {.policy = {.relation = relation,
-                     .where = pipeline.where, .transform = pipeline.transform,
+                     .where = pipeline.where,
+                     .transform = pipeline.transform,
                      .overwrite_key = table != nullptr ? relation.pick(table->key) : Columns{},
-                     .calls = std::holds_alternative<HandlerSink>(pipeline.sink), .batch = pipeline.batch,
+                     .calls = std::holds_alternative<HandlerSink>(pipeline.sink),
+                     .batch = pipeline.batch,
                      .retry = pipeline.retry,
                      .on_failure = pipeline.on_failure,
                      .max_rejected = pipeline.max_rejected,

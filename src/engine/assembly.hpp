@@ -21,7 +21,8 @@ namespace pawl::detail {
 [[nodiscard]] std::unique_ptr<Store> open_store(const Settings& settings, Duration patience);
 
 // These need valid settings. With a waker, which must be the runner's, handlers are called beside the runner's thread.
-[[nodiscard]] Plan make_plan(const Settings& settings, const Pipeline& pipeline, const World& world, Waker* waker = nullptr);
+[[nodiscard]] Plan make_plan(const Settings& settings, const Pipeline& pipeline, const World& world,
+                             Waker* waker = nullptr);
 [[nodiscard]] Plan make_plan(const Settings& settings, const JobType& type, const World& world, Waker* waker = nullptr);
 [[nodiscard]] FileOptions file_options(const Settings& settings, const Pipeline& pipeline, const FileSource& source);
 // Changes when the same records would give other rows.

@@ -14,7 +14,11 @@ namespace {
 
 JobReport as_jobs(const PipelineReport& report) {
   const Counts& counts = report.counts;
-  return {.state = report.state, .done = counts.read - counts.dead, .retried = counts.retried, .incidents = counts.dead, .reason = report.reason};
+  return {.state = report.state,
+          .done = counts.read - counts.dead,
+          .retried = counts.retried,
+          .incidents = counts.dead,
+          .reason = report.reason};
 }
 
 }  // namespace
@@ -32,7 +36,8 @@ Result<JobReport> run_one_job(const Settings& settings, Store& store, const JobT
   const std::unique_ptr<Connection> connection = store.connect();
   Runner runner{std::move(plan), world, *connection, {.drain = Duration{}}};
   for (Instant wake; (wake = runner.step(clock.now())) != never;) {
-    if (const Instant now = clock.now(); wake > now) beside != nullptr ? waker.sleep(wake - now) : clock.sleep_until(wake);
+    if (const Instant now = clock.now(); wake > now)
+      beside != nullptr ? waker.sleep(wake - now) : clock.sleep_until(wake);
   }
   JobReport report = as_jobs(runner.report());
   if (report.state == State::failed) return failure(runner.failed_as(), report.reason);
@@ -57,7 +62,8 @@ Run::Run(const Settings& settings, Store& store, std::optional<Duration> drain, 
     const World world = add_lane(name);
     Lane& lane = lanes_.back();
     Waker* waker = threaded ? &lane.waker : nullptr;
-    lane.runner = std::make_unique<Runner>(make_plan(settings, declared, world, waker), world, *lane.connection,
+    lane.runner = std::make_unique<Runner>(
+        make_plan(settings, declared, world, waker), world, *lane.connection,
         RunMode{.drain = drain, .waker = waker, .order = &order_, .turn = turn, .lull = &lull_});
   };
   for (const Pipeline& pipeline : settings.pipelines) add_runner(pipeline.name, pipeline);

@@ -15,7 +15,8 @@
 namespace pawl::detail {
 
 // Runs one job now, on the caller's thread, whatever it was waiting for.
-[[nodiscard]] Result<JobReport> run_one_job(const Settings& settings, Store& store, const JobType& type, std::int64_t id);
+[[nodiscard]] Result<JobReport> run_one_job(const Settings& settings, Store& store, const JobType& type,
+                                            std::int64_t id);
 
 // One run of all pipelines and job types: their runners, the steward, and the threads that step them.
 class Run {
@@ -40,7 +41,8 @@ class Run {
 
  private:
   // It has a runner, or else it is the steward's.
-  struct Lane { std::string name;  // Of its queue.
+  struct Lane {
+    std::string name;  // Of its queue.
     std::unique_ptr<Connection> connection;
     Waker waker;
     std::unique_ptr<Runner> runner;

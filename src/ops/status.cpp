@@ -88,6 +88,21 @@ Result<std::vector<JobTypeStatus>> job_types_in(const Settings& settings, Tx& tx
   return types;
 }
 
+Result<std::optional<OldestTransaction>> oldest_transaction(Tx& tx) {
+  if (tx.dialect() != Dialect::postgres) return std::nullopt;
+  const Table table = PAWL_TRY(tx.query(R"(
+    SELECT pid, application_name, CAST(extract(epoch FROM clock_timestamp() - xact_start) * 1000000 AS bigint)
+    FROM pg_stat_activity
+    WHERE datname = current_database() AND pid <> pg_backend_pid() AND usename IS NOT NULL
+      AND (backend_xid IS NOT NULL OR backend_xmin IS NOT NULL)
+    ORDER BY greatest(age(backend_xid), age(backend_xmin)) DESC, xact_start LIMIT 1)"));
+  if (table.rows.empty()) return std::nullopt;
+  const Values& row = table.rows[0];
+  OldestTransaction oldest{.pid = row[0].integer(), .application = row[1].text()};
+  if (!row[2].is_null()) oldest.age = Duration{row[2].integer()};
+  return oldest;
+}
+
 }  // namespace
 
 Result<Status> read_status(Desk& desk) {
@@ -98,6 +113,7 @@ Result<Status> read_status(Desk& desk) {
     Status status{.now = tx.now()};
     status.pipelines = PAWL_TRY(pipelines_in(desk, tx, queues));
     status.jobs = PAWL_TRY(job_types_in(desk.settings(), tx, queues));
+    status.oldest_transaction = PAWL_TRY(oldest_transaction(tx));
     for (const Schedule& schedule : desk.settings().schedules) {
       const std::vector<Instant> slots = PAWL_TRY(coming_slots(tx, schedule, 1));
       status.schedules.push_back({.name = schedule.name, .job = schedule.job});

@@ -42,6 +42,13 @@ struct StagedStatus {
   std::int64_t held_back = 0;
 };
 
+// While it is open, PostgreSQL keeps every row that has died since, and claims must step over them.
+struct OldestTransaction {
+  std::int64_t pid = 0;
+  std::string application{};
+  std::optional<Duration> age{};  // Not shown for another role's session, without pg_read_all_stats.
+};
+
 // Pipelines and job types are those of the settings, then any others that the store knows.
 struct Status {
   Instant now{};
@@ -49,6 +56,7 @@ struct Status {
   std::vector<JobTypeStatus> jobs{};
   std::vector<ScheduleStatus> schedules{};
   std::vector<StagedStatus> staged{};  // Running or halted.
+  std::optional<OldestTransaction> oldest_transaction{};
 };
 
 // It only reads, so it waits for no runner.

@@ -7,14 +7,16 @@
 namespace pawl::detail {
 
 Admission::Admission(const Plan& plan, const std::string& pipeline)
-    : policy_{plan.policy}, pipeline_{pipeline},
+    : policy_{plan.policy},
+      pipeline_{pipeline},
       relation_{narrow(policy_.relation, "pawl_where", policy_.where.text + " _seq", false)},
       filter_{policy_.where.text.empty()
                   ? Sql{}
                   : surround("SELECT _seq FROM pawl_where AS batch WHERE (", policy_.where, ")")},
       inbox_{pipeline, policy_.relation.id},
-      transform_{policy_}, looks_up_{plan.sink->asynchronous() && inbox_.enabled()},
-follows_parked_{policy_.calls && !policy_.queue.jobs} {}
+      transform_{policy_},
+      looks_up_{plan.sink->asynchronous() && inbox_.enabled()},
+      follows_parked_{policy_.calls && !policy_.queue.jobs} {}
 
 void Admission::resume(const PipelineRow& row) {
   next_seq_ = row.next_seq;
@@ -23,7 +25,8 @@ void Admission::resume(const PipelineRow& row) {
 }
 
 void Admission::number(Batch& batch) {
-  if (!batch.claimed || batch.jobs) { for (Entry& entry : batch.entries) entry.seq = next_seq_++;
+  if (!batch.claimed || batch.jobs) {
+    for (Entry& entry : batch.entries) entry.seq = next_seq_++;
   }
   if (batch.size() > batch.faults.size() && !batch.claimed) {
     seen_.resize(batch.seen.size());
@@ -58,7 +61,8 @@ Result<> Admission::screen(Tx& tx, Batch& batch) {
     // Repeats within the batch are twins, whose fate depends on the first.
     const Repeats repeats = PAWL_TRY(inbox_.look_up(tx, batch, batch.rows_in(Stage::fresh), Inbox::Scope::store));
     for (const Row row : repeats.duplicates) batch.finish(row, Outcome::duplicate);
-    for (const Row row : repeats.conflicts) batch.fail(row, conflict_error(inbox_.id())); }
+    for (const Row row : repeats.conflicts) batch.fail(row, conflict_error(inbox_.id()));
+  }
   if (transform_.enabled()) PAWL_TRY(transform_.apply(tx, batch));
   return follows_parked_ && !batch.claimed ? park_followers(tx, batch) : Result<>{};
 }

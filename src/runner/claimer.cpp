@@ -55,7 +55,9 @@ bool Claimer::has_chores(const Outlook& outlook, Instant now) const {
          (queue.ageing > Duration{} && outlook.ready && next_ageing_ <= now);
 }
 
-bool Claimer::has_some(const Outlook& outlook, Instant now) const { return outlook.ready || (policy_.queue.jobs && outlook.incoming) || has_chores(outlook, now); }
+bool Claimer::has_some(const Outlook& outlook, Instant now) const {
+  return outlook.ready || (policy_.queue.jobs && outlook.incoming) || has_chores(outlook, now);
+}
 
 bool Claimer::last_chance(const ClaimedRow& row) const {
   return policy_.queue.jobs && row.spent > 0 && row.spent + 1 == policy_.retry.attempts && row.reason == lease_lost;
@@ -122,7 +124,8 @@ Result<> Claimer::claim_jobs(Tx& tx, ClaimRequest request, bool idle, Haul& haul
   if (locked && alone) PAWL_TRY(do_chores(tx, haul));
   if (locked && outlook.unordered) {
     haul.changed = true;
-    admissions_in_a_row_ = PAWL_TRY(admit(tx, queue_)) ? std::min(admissions_in_a_row_, admissions_before_claims) + 1 : 0;
+    admissions_in_a_row_ =
+        PAWL_TRY(admit(tx, queue_)) ? std::min(admissions_in_a_row_, admissions_before_claims) + 1 : 0;
     if (admissions_in_a_row_ > 0 && admissions_in_a_row_ <= admissions_before_claims) return {};
   }
 

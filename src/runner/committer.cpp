@@ -11,8 +11,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-
-
 bool all_or_nothing(const Batch& batch) { return batch.continues || !batch.retraction.shards.empty(); }
 
 std::unexpected<Obstacle> stopped_at(const Batch& batch, Row row, const Error& cause, const std::string& pipeline) {
@@ -32,7 +30,9 @@ Committer::Committer(const Plan& plan, const World& world, Connection& connectio
       connection_{connection},
       writing_{plan, world},
       pace_{static_cast<std::size_t>(policy_.batch.size), connection.dialect() == Dialect::sqlite ? 50ms : 1s},
- log_{world, policy_.queue.jobs ? "further incidents are not logged for a while; `pawl incident list` shows them all" : "further dead letters are not logged for a while; `pawl dlq list` shows them all"} {}
+      log_{world, policy_.queue.jobs
+                      ? "further incidents are not logged for a while; `pawl incident list` shows them all"
+                      : "further dead letters are not logged for a while; `pawl dlq list` shows them all"} {}
 
 std::size_t Committer::limit(const Batch* batch) const {
   return tx_ || (batch != nullptr && all_or_nothing(*batch)) ? SIZE_MAX : pace_.limit();
@@ -133,7 +133,8 @@ void Committer::note(const Batch& batch, const Written& written) {
   pending_.skip_spent |= std::ranges::any_of(written.rows, [&](Row row) { return batch.verdicts[row].skipped; });
   for (const auto& [row, error] : written.dead) {
     if (std::ssize(letters_) == SparingLog::lines_max) break;
-    letters_.push_back({.message = batch.jobs ? "incident" : "dead letter", .position = batch.origin(row), .reason = error.message});
+    letters_.push_back(
+        {.message = batch.jobs ? "incident" : "dead letter", .position = batch.origin(row), .reason = error.message});
   }
 }
 
@@ -151,7 +152,7 @@ void Committer::close(Flight& flight, Written& written) {
 
 void Committer::confirm() {
   counts_ += std::exchange(pending_, {}).counts;
-  
+
   for (const Event& letter : std::exchange(letters_, {})) log_.warn(letter);
 }
 

@@ -96,9 +96,9 @@ Result<Flow> Feed::take(Flights& flights, Instant now, Tx* open) {
     if (!closing_ && open == nullptr && now >= work_.next_poll()) {
       // Replays that cannot be parked go in line with the source's records, so those in flight finish first.
       if (!plan_.policy.parks() && !flights.empty() && PAWL_TRY(work_.has_some())) {
- sated_ = true;
- return Flow::idle;
-}
+        sated_ = true;
+        return Flow::idle;
+      }
       PAWL_TRY(claim(flights, now));
     }
     if (!unscreened_) {

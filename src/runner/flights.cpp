@@ -20,7 +20,8 @@ bool is_under_way(Stage stage) { return stage == Stage::started || stage == Stag
 
 }  // namespace
 
-Flights::Flights(const Plan& plan, const World& world, std::optional<Duration> drain, std::function<void(BatchPtr)> recycle)
+Flights::Flights(const Plan& plan, const World& world, std::optional<Duration> drain,
+                 std::function<void(BatchPtr)> recycle)
     : policy_{plan.policy},
       sink_{*plan.sink},
       recycle_{std::move(recycle)},
@@ -166,7 +167,9 @@ void Flights::mark_parked(Batch& batch, Row row) {
   batch.finish(row, Outcome::snooze);
   if (batch.jobs) return;
   if (const Cell lane = batch.lane(row); !lane.is_null()) {
-    std::ranges::find(flights_, &batch, [](const Flight& flight) { return flight.batch.get(); })->parked_lanes.insert(lane.text());
+    std::ranges::find(flights_, &batch, [](const Flight& flight) {
+      return flight.batch.get();
+    })->parked_lanes.insert(lane.text());
   }
   // It may come back before its batch is through, and is no twin of itself.
   if (policy_.relation.id.empty() || batch.verdicts[row].twin) return;
@@ -186,7 +189,8 @@ void Flights::park_the_rest(Instant now, bool all) {
     for (Row row = batch.size(); row-- > flight.first_open;) {
       const Verdict& verdict = batch.verdicts[row];
       // An attempt that was spent is worth keeping too.
-      needed |= verdict.failures > 0 && verdict.stage != Stage::closed && (verdict.stage != Stage::finished || !is_dead(verdict.outcome));
+      needed |= verdict.failures > 0 && verdict.stage != Stage::closed &&
+                (verdict.stage != Stage::finished || !is_dead(verdict.outcome));
       needed |= verdict.stage == Stage::finished && verdict.outcome == Outcome::done && !verdict.twin;
       if (needed && (is_under_way(verdict.stage) || (verdict.twin && verdict.stage == Stage::finished)))
         batch.finish(row, Outcome::snooze);
@@ -219,7 +223,8 @@ std::optional<Prefix> Flights::prefix() {
   for (Flight& flight : flights_) {
     Batch& batch = *flight.batch;
     if (batch.claimed && policy_.parks()) {
-      if (RowList rows = finished_claims(flight); !rows.empty()) return Prefix{.flight = &flight, .rows = std::move(rows)};
+      if (RowList rows = finished_claims(flight); !rows.empty())
+        return Prefix{.flight = &flight, .rows = std::move(rows)};
       continue;
     }
     const bool one_sequence = flight.source->traits().one_sequence;
@@ -243,7 +248,8 @@ std::optional<Prefix> Flights::prefix() {
 void Flights::retire() {
   flights_.remove_if([this](Flight& flight) {
     const Batch& batch = *flight.batch;
-    while (flight.first_open < batch.size() && batch.verdicts[flight.first_open].stage == Stage::closed) ++flight.first_open;
+    while (flight.first_open < batch.size() && batch.verdicts[flight.first_open].stage == Stage::closed)
+      ++flight.first_open;
     if (flight.first_open < batch.size() || (batch.size() == 0 && !flight.committed)) return false;
     for (const Hash128& id : flight.ids) ids_.erase(id);
     recycle_(std::move(flight.batch));
@@ -257,7 +263,8 @@ void Flights::revoke(const std::function<bool(const Batch&, Row)>& lost) {
   for (Flight& flight : std::views::reverse(flights_)) {
     Batch& batch = *flight.batch;
     for (Row row = batch.size(); row-- > flight.first_open;) {
-      if (lost(batch, row) && is_under_way(std::exchange(batch.verdicts[row].stage, Stage::closed))) sink_.give_up(batch, row);
+      if (lost(batch, row) && is_under_way(std::exchange(batch.verdicts[row].stage, Stage::closed)))
+        sink_.give_up(batch, row);
     }
   }
   retire();

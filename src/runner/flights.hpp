@@ -21,7 +21,7 @@ namespace pawl::detail {
 struct Flight {
   BatchPtr batch;
   Source* source = nullptr;
-  std::vector<Hash128> ids{};  // Those that it holds in `Flights::ids_`.
+  std::vector<Hash128> ids{};                 // Those that it holds in `Flights::ids_`.
   std::set<std::string_view> parked_lanes{};  // Of its records that are to be parked, or have been.
   Row first_open = 0;
   bool committed = false;  // In part, at least. A batch with no records needs that once too.
@@ -76,8 +76,6 @@ class Flights {
   void abandon();
 
  private:
-  
-
   void start(Batch& batch, Rows rows);
   [[nodiscard]] RowList hold_back_twins(Flight& flight, Rows rows);
   void judge(Batch& batch, Row row, Instant now, std::optional<Obstacle>& worst);
@@ -91,7 +89,7 @@ class Flights {
 
   const Policy& policy_;
   Sink& sink_;
-  
+
   std::function<void(BatchPtr)> recycle_;
   Duration park_after_;
   Backoff backoff_;

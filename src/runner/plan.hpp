@@ -2,10 +2,11 @@
 
 #include <memory>
 #include <optional>
-#include <pawl/pawl.hpp>
 #include <string>
 #include <utility>
 #include <vector>
+
+#include <pawl/pawl.hpp>
 
 #include "core/ports.hpp"
 #include "core/relation.hpp"
@@ -28,9 +29,9 @@ struct Policy {
   Relation relation{};
   Sql where{};
   Sql transform{};
-  Columns overwrite_key{};  // If the sink lets a record overwrite an earlier one: the fields that decide which.
-  bool calls = false;       // The sink is a handler.
-  bool writes = true;  // It runs SQL for a record that is done, which may yet fail.
+  Columns overwrite_key{};      // If the sink lets a record overwrite an earlier one: the fields that decide which.
+  bool calls = false;           // The sink is a handler.
+  bool writes = true;           // It runs SQL for a record that is done, which may yet fail.
   bool retries_errors = false;  // Data that fails the sink's SQL costs an attempt, and not the record.
   Batching batch{};
   Retry retry{};

@@ -33,7 +33,11 @@ Runner::Runner(Plan plan, World world, Connection& connection, RunMode mode)
       world_{std::move(world)},
       connection_{connection},
       mode_{mode},
-      standing_{world_, plan_.policy.queue.jobs}, feed_{plan_, world_, connection, mode.drain, mode.waker}, flights_{plan_, world_, mode.drain, [this](BatchPtr batch) { feed_.recycle(std::move(batch)); }}, committer_{plan_, world_, connection}, backoff_{world_.seed + 2} {
+      standing_{world_, plan_.policy.queue.jobs},
+      feed_{plan_, world_, connection, mode.drain, mode.waker},
+      flights_{plan_, world_, mode.drain, [this](BatchPtr batch) { feed_.recycle(std::move(batch)); }},
+      committer_{plan_, world_, connection},
+      backoff_{world_.seed + 2} {
   if (mode_.lull != nullptr) mode_.lull->join(this);
 }
 
@@ -152,7 +156,8 @@ Progress<Instant> Runner::resume(Instant now) {
   if (!ours) {
     const Obstacle elsewhere = because("another process has taken over its handler");
     if (mode_.drain) return end(State::stopped, elsewhere);
-    if (standing_.report().reason != elsewhere.error.message) world_.info({.message = "standing by", .reason = elsewhere.error.message});
+    if (standing_.report().reason != elsewhere.error.message)
+      world_.info({.message = "standing by", .reason = elsewhere.error.message});
     standing_.recover(now);
     standing_.note_service(std::nullopt, now);
     standing_.wait_for(elsewhere);
@@ -180,7 +185,7 @@ Progress<Instant> Runner::resume(Instant now) {
 Result<> Runner::heed_operators(Instant now) {
   Tx tx = PAWL_TRY(Tx::begin(connection_, Access::read));
   const std::optional<PipelineRow> row = PAWL_TRY(read_pipeline(tx, world_.pipeline));
-  
+
   next_heed_ = now + heed_interval;
   if (!row || row->generation != generation_ || (plan_.policy.calls && row->owner != world_.run)) {
     start_over(Phase::resume);
@@ -195,7 +200,9 @@ Result<> Runner::keep_house(Instant now) {
   const bool finished = PAWL_TRY(transact(connection_, Access::write, [&](Tx& tx) -> Result<bool> {
     PAWL_TRY(lock_pipeline(tx, world_.pipeline));
     PAWL_TRY(committer_.writing().tidy(tx));
-    if (plan_.policy.queue.jobs && keep.jobs != forever && PAWL_TRY(expire_done(tx, world_.pipeline, tx.now() - keep.jobs))) return false;
+    if (plan_.policy.queue.jobs && keep.jobs != forever &&
+        PAWL_TRY(expire_done(tx, world_.pipeline, tx.now() - keep.jobs)))
+      return false;
     if (keep.audit != forever) PAWL_TRY(expire_audit(tx, tx.now() - keep.audit));
     return keep.inbox == forever ? true : expire_inbox(tx, world_.pipeline, tx.now() - keep.inbox);
   }));
@@ -270,7 +277,8 @@ Progress<Instant> Runner::work(Instant now) {
 
 Progress<Instant> Runner::commit(Prefix prefix, Instant now) {
   if (PAWL_TRY(committer_.commit(std::move(prefix))) == Hold::lost) {
-    if (fences_lost_ == 0) world_.info({.message = "another process or an operator moved the checkpoint; resuming from the store"});
+    if (fences_lost_ == 0)
+      world_.info({.message = "another process or an operator moved the checkpoint; resuming from the store"});
     start_over(Phase::resume);
     return not_before_ = now + backoff_.after(++fences_lost_, 20ms, 2s);
   }
@@ -320,11 +328,13 @@ Progress<Instant> Runner::rest(Instant now, Flow flow, Instant sink_wake) {
     }
     if (waiting && mode_.drain && flights_.next_retry() > after(now, *mode_.drain)) return end(State::stopped, waiting);
     // A drain on a clock of the user's may wait for days, and nothing comes from outside while that clock jumps.
-    if (WorkSource& work = feed_.work(); mode_.drain && mode_.waker == nullptr && input_ended_ && work.quiet() && !stop_by_) {
+    if (WorkSource& work = feed_.work();
+        mode_.drain && mode_.waker == nullptr && input_ended_ && work.quiet() && !stop_by_) {
       return std::max(now + 1ms, std::min({flights_.next_retry(), work.next_due(), work.next_renewal(), now + 1min}));
     }
   }
-  const Instant heed = committer_.open_transaction() == nullptr && plan_.source ? next_heed_ : now + (4 * heed_interval);
+  const Instant heed =
+      committer_.open_transaction() == nullptr && plan_.source ? next_heed_ : now + (4 * heed_interval);
   return std::min({sink_wake, flights_.next_retry(), heed, feed_.next_look(now), stop_by_.value_or(never)});
 }
 

@@ -97,7 +97,7 @@ class Runner {
   bool resting_ = false;
   Lull::Epoch epoch_seen_ = 0;
   int fences_lost_ = 0;
-  
+
   Heartbeat last_beat_;
   Instant not_before_{};
   Instant next_heed_{};

@@ -84,11 +84,12 @@ void Standing::recover(Instant now) {
 
 void Standing::log_totals() const {
   const Counts& counts = report_.counts;
-  world_.info({.message = jobs_ ? fmt::format("stopped: {} done, {} retried, {}", grouped(counts.read - counts.dead),
-                                              grouped(counts.retried), counted(counts.dead, "incident"))
-                                : fmt::format("stopped after {}: {} done, {} duplicate, {} ignored, {} dead",
-                                              counted(counts.read, "record"), grouped(counts.done),
-                                              grouped(counts.duplicate), grouped(counts.ignored), grouped(counts.dead))});
+  world_.info({.message = jobs_
+                              ? fmt::format("stopped: {} done, {} retried, {}", grouped(counts.read - counts.dead),
+                                            grouped(counts.retried), counted(counts.dead, "incident"))
+                              : fmt::format("stopped after {}: {} done, {} duplicate, {} ignored, {} dead",
+                                            counted(counts.read, "record"), grouped(counts.done),
+                                            grouped(counts.duplicate), grouped(counts.ignored), grouped(counts.dead))});
 }
 
 void Standing::end(Ending ending) {

@@ -10,7 +10,8 @@ namespace pawl::detail {
 namespace {
 
 std::optional<std::size_t> column_of(const Table& table, std::string_view name) {
-  const auto found = std::ranges::find_if(table.columns, [&](const std::string& one) { return same_letters(one, name); });
+  const auto found =
+      std::ranges::find_if(table.columns, [&](const std::string& one) { return same_letters(one, name); });
   return found == table.columns.end() ? std::nullopt : std::optional<std::size_t>{found - table.columns.begin()};
 }
 
@@ -23,14 +24,14 @@ Sql as_subquery(Sql sql) {
 
 Transform::Transform(const Policy& policy)
     : relation_{narrow(policy.relation, "pawl_transform", policy.transform.text + " _seq", true)},
-      sql_{policy.transform.text.empty()
-               ? Sql{}
-               : as_subquery(policy.transform)} {}
+      sql_{policy.transform.text.empty() ? Sql{} : as_subquery(policy.transform)} {}
 
 RowResult<Exceptions> Transform::run(Tx& tx, const Batch& batch, Rows rows, std::vector<Made>& made) const {
   PAWL_TRY(tx.connection().load(relation_, batch, rows));
   Table table = PAWL_TRY(tx.connection().query(sql_, {}));
-  const auto wrong = [this](std::string_view what) { return locate(fatal("`transform` " + std::string{what}).error(), sql_, 0); };
+  const auto wrong = [this](std::string_view what) {
+    return locate(fatal("`transform` " + std::string{what}).error(), sql_, 0);
+  };
   const std::optional<std::size_t> seq = column_of(table, "_seq");
   const std::optional<std::size_t> payload = column_of(table, "payload");
   const std::optional<std::size_t> key = column_of(table, "key");
@@ -55,14 +56,17 @@ Result<> Transform::apply(Tx& tx, Batch& batch) const {
   if (!halved) return Failure{halved.error().error};
   for (auto& [row, error] : halved->exceptions) batch.fail(row, std::move(error));
 
-  const auto kept = [&batch](const Value& value) { return value.is_null() ? Cell{} : Cell{batch.arena.copy(value.text())}; };
+  const auto kept = [&batch](const Value& value) {
+    return value.is_null() ? Cell{} : Cell{batch.arena.copy(value.text())};
+  };
   std::ranges::stable_sort(made, {}, &Made::row);
   batch.parts.clear();
   batch.first_parts.assign(1, 0);
   auto next = made.begin();
   for (Row row = 0; row < batch.size(); ++row) {
     for (; next != made.end() && next->row == row; ++next) {
-      batch.parts.push_back({.key = next->key ? kept(*next->key) : batch.entries[row].key, .payload = kept(next->payload)});
+      batch.parts.push_back(
+          {.key = next->key ? kept(*next->key) : batch.entries[row].key, .payload = kept(next->payload)});
     }
     batch.first_parts.push_back(static_cast<std::uint32_t>(batch.parts.size()));
     if (batch.verdicts[row].stage == Stage::fresh && batch.parts_of(row).empty()) batch.finish(row, Outcome::ignored);

@@ -26,8 +26,10 @@ std::vector<std::int64_t> ids_of(const Batch& batch, Rows rows) {
 
 void add_origin(Batch& batch, Entry& entry, const Values& record) {
   entry.shard = static_cast<std::uint32_t>(batch.shards.size());
-  batch.shards.push_back(
-      {.name = record[0].text(), .partition = record[1].integer(), .file = record[2].text(), .header = record[3].text()});
+  batch.shards.push_back({.name = record[0].text(),
+                          .partition = record[1].integer(),
+                          .file = record[2].text(),
+                          .header = record[3].text()});
   entry.offset = record[4].integer();
   entry.line = record[5].integer();
   entry.seq = record[6].integer();
@@ -118,12 +120,14 @@ Result<Flow> WorkSource::poll(Batch& batch, const Budget& budget) {
 
 void WorkSource::plan_next_poll(const Haul& haul, Instant store_now, Instant now) {
   quiet_ = !haul.changed && !haul.hindered;
-  
+
   if (policy_.queue.only) {
     next_poll_ = never;
     return;
   }
-  const auto local = [&](Instant time) { return time == never ? never : after(now, std::max(time - store_now, Duration{})); };
+  const auto local = [&](Instant time) {
+    return time == never ? never : after(now, std::max(time - store_now, Duration{}));
+  };
   const Outlook& outlook = haul.outlook;
   next_due_ = local(std::min(outlook.next_timer, outlook.own_lease_end));
   if (haul.changed) {
@@ -193,9 +197,10 @@ Result<bool> WorkSource::renew() {
 
 Result<Hold> WorkSource::fence(Tx& tx, const Batch& batch, RowList& rows) {
   // Where nothing can fail between the two, one statement does for locking the rows and for removing them.
-  removed_ = !policy_.writes && policy_.keep.jobs == Duration{} && !rows.empty() && std::ranges::all_of(rows, [&](Row row) {
-    return batch.verdicts[row].outcome == Outcome::done && !batch.claims[row].unique;
-  });
+  removed_ =
+      !policy_.writes && policy_.keep.jobs == Duration{} && !rows.empty() && std::ranges::all_of(rows, [&](Row row) {
+        return batch.verdicts[row].outcome == Outcome::done && !batch.claims[row].unique;
+      });
   const std::vector<std::int64_t> ids = ids_of(batch, rows);
   const std::vector<Lease> leased =
       PAWL_TRY(removed_ ? remove_leased(tx, ids, batch.claims[rows.front()].token) : hold_leases(tx, ids));

@@ -23,7 +23,7 @@ class WorkSource final : public Source {
   // Something may have come: poll soon.
   void stir();
   [[nodiscard]] Instant next_poll() const { return next_poll_; }
-  
+
   // Looks without claiming. If there is nothing, that counts as a poll.
   [[nodiscard]] Result<bool> has_some(bool own_leases = false);
   // Whether the last poll found nothing to do, and nothing has happened since.
@@ -56,11 +56,11 @@ class WorkSource final : public Source {
   std::set<Lease> held_;
   bool in_doubt_ = false;  // A claim may have committed without our knowing.
   bool alone_ = false;     // What is held must run by itself.
-  bool removed_ = false;  // The last `fence` has completed its rows already.
+  bool removed_ = false;   // The last `fence` has completed its rows already.
   bool quiet_ = false;
   int idle_polls_ = 0;
   Instant next_poll_ = Instant::min();
-  
+
   Instant next_due_ = never;
   Instant next_renewal_{};
   Instant leased_until_ = never;

@@ -30,7 +30,8 @@ Writing::Writing(const Plan& plan, const World& world)
       sink_{*plan.sink},
       world_{world},
       inbox_{world.pipeline, policy_.relation.id},
-      history_{world.pipeline, policy_.overwrite_key}, backoff_{world.seed + 3} {}
+      history_{world.pipeline, policy_.overwrite_key},
+      backoff_{world.seed + 3} {}
 
 bool Writing::stops_at(const Batch& batch, Row row) const {
   return policy_.on_failure == OnFailure::stop && !batch.claimed && !batch.verdicts[row].skipped;
@@ -71,7 +72,8 @@ RowResult<Written> Writing::apply(Tx& tx, Batch& batch, Rows rows, Instant deadl
     for (const Row row : PAWL_TRY(history_.superseded(tx, batch, applied_))) batch.verdicts[row].overtaken = true;
   }
   const bool stops = policy_.on_failure == OnFailure::stop && !batch.claimed;
-  Halved halved = PAWL_TRY(halve( tx, policy_.writes ? applied_ : Rows{},
+  Halved halved = PAWL_TRY(halve(
+      tx, policy_.writes ? applied_ : Rows{},
       {.attempt = [&](Rows some) { return attempt(tx, batch, some); },
        .halts =
            [stops](const Error& error) { return error.outcome == Outcome::retry || (stops && is_dead(error.outcome)); },

@@ -20,7 +20,7 @@ struct Written {
   RowList rows{};  // The beginning of those given.
   Counts counts{};
   std::map<Row, Error> dead{};
-  std::vector<Setback> setbacks{};  // Those, and the rows that are parked.
+  std::vector<Setback> setbacks{};              // Those, and the rows that are parked.
   std::optional<std::pair<Row, Error>> halt{};  // The row after them, if it failed and has to be judged.
 };
 

@@ -12,11 +12,11 @@ namespace pawl::detail {
 
 // What is known of a record whose call failed.
 struct Witness {
-  std::uint64_t lane = 0;     // Equal for the records of one key.
-  Ticket first_failure = 0;   // This call, or an earlier one of the same record.
+  std::uint64_t lane = 0;    // Equal for the records of one key.
+  Ticket first_failure = 0;  // This call, or an earlier one of the same record.
   bool has_followers = false;
-  bool charged = false;       // It has spent an attempt,
-  bool same_reason = false;   // and for this very failure.
+  bool charged = false;      // It has spent an attempt,
+  bool same_reason = false;  // and for this very failure.
 };
 
 class Diagnosis {

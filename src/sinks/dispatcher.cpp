@@ -45,7 +45,8 @@ void Dispatcher::start(Batch& batch, Rows rows) {
 }
 
 void Dispatcher::drop(Errand& errand) {
-  if (errand.phase == Phase::suspect) std::erase_if(suspects_, [&](const Suspect& s) { return s.order == errand.order; });
+  if (errand.phase == Phase::suspect)
+    std::erase_if(suspects_, [&](const Suspect& s) { return s.order == errand.order; });
   jobs_held_since_.erase(errand.order);
   if (errand.phase != Phase::calling) return lanes_.remove(errand);
   if (std::exchange(errand.place, {}).batch != nullptr) unwanted_.push_back(errand.ticket);
@@ -121,20 +122,22 @@ void Dispatcher::succeed(Errand& errand, Reply reply, Instant now) {
     if (++errand.part < parts) return lanes_.make_ready(errand);
     reply = {.result = std::move(errand.results) + "]"};
   }
-  if (reply.result && errand.order >= first_unclaimed) result_bytes_ += result_sizes_[errand.order] = reply.result->size();
-  settled_.push_back({.place = errand.place, .error = std::move(reply.error), .result = std::move(reply.result), .at = now});
+  if (reply.result && errand.order >= first_unclaimed)
+    result_bytes_ += result_sizes_[errand.order] = reply.result->size();
+  settled_.push_back(
+      {.place = errand.place, .error = std::move(reply.error), .result = std::move(reply.result), .at = now});
   drop(errand);
 }
 
 void Dispatcher::fail(Errand& errand, Reply reply, Instant now) {
   if (errand.first_failure == 0) errand.first_failure = reply.ticket;
   switch (diagnosis_.failed(reply, witness_of(errand, reply.error), errand.place, now)) {
-    case Diagnosis::Finding::own:
-      return settle(errand, std::move(reply.error), now);
+    case Diagnosis::Finding::own: return settle(errand, std::move(reply.error), now);
     case Diagnosis::Finding::suspect:
       lanes_.set_phase(errand, Phase::suspect);
       reply.error.outcome = Outcome::retry;
-      suspects_.push_back({.order = errand.order, .error = std::move(reply.error), .at = now, .last_call = last_ticket_});
+      suspects_.push_back(
+          {.order = errand.order, .error = std::move(reply.error), .at = now, .last_call = last_ticket_});
       return;
     case Diagnosis::Finding::outage:
       for (const Suspect& suspect : std::exchange(suspects_, {})) lanes_.make_ready(*lanes_.find(suspect.order));
@@ -147,7 +150,8 @@ void Dispatcher::fail(Errand& errand, Reply reply, Instant now) {
 void Dispatcher::settle(Errand& errand, Error error, Instant now) {
   const Outcome outcome = error.outcome;
   if (outcome == Outcome::fatal) barrier_ = 0;
-  if (options_.stops && errand.order >= first_unclaimed && !is_open(outcome)) barrier_ = std::min(barrier_, errand.order);
+  if (options_.stops && errand.order >= first_unclaimed && !is_open(outcome))
+    barrier_ = std::min(barrier_, errand.order);
   settled_.push_back({.place = errand.place, .error = std::move(error), .at = now});
   lanes_.set_phase(errand, Phase::away);
   if (!is_open(outcome)) drop(errand);
@@ -201,7 +205,8 @@ Instant Dispatcher::launch(Handler& handler, Instant now) {
 Order Dispatcher::first_barred() {
   if (result_sizes_.empty()) return barrier_;
   const auto first_open = lanes_.all().lower_bound(first_unclaimed);
-  while (!result_sizes_.empty() && (first_open == lanes_.all().end() || result_sizes_.begin()->first < first_open->first)) {
+  while (!result_sizes_.empty() &&
+         (first_open == lanes_.all().end() || result_sizes_.begin()->first < first_open->first)) {
     result_bytes_ -= result_sizes_.extract(result_sizes_.begin()).mapped();
   }
   return result_bytes_ > result_bytes_max ? std::min(barrier_, result_sizes_.begin()->first) : barrier_;

@@ -39,16 +39,21 @@ struct Move {
 // A column of the row of a job's type. Most jobs are of the admitter's own queue, $5, whose row is read but once.
 std::string declared(std::string_view column) {
   return fmt::format(R"(CASE pipeline WHEN $5 THEN (SELECT {0} FROM pawl_pipelines WHERE name = $5)
-                                      ELSE (SELECT {0} FROM pawl_pipelines WHERE name = pipeline) END)", column);
+                                      ELSE (SELECT {0} FROM pawl_pipelines WHERE name = pipeline) END)",
+                     column);
 }
 
 Result<Table> move_rows(Tx& tx, const Move& move, const Values& parameters) {
   const bool sqlite = tx.dialect() == Dialect::sqlite;
   const std::string first = fmt::format("FROM pawl_enqueue WHERE {} ORDER BY id LIMIT $1", move.which);
   const std::string arrivals =
-      sqlite ? "SELECT * " + first
-             : fmt::format("DELETE FROM pawl_enqueue WHERE ctid = ANY (ARRAY(SELECT ctid {} FOR UPDATE SKIP LOCKED)) RETURNING *", first);
-  Table moved = PAWL_TRY(tx.indexed(fmt::format(R"(
+      sqlite
+          ? "SELECT * " + first
+          : fmt::format(
+                "DELETE FROM pawl_enqueue WHERE ctid = ANY (ARRAY(SELECT ctid {} FOR UPDATE SKIP LOCKED)) RETURNING *",
+                first);
+  Table moved = PAWL_TRY(
+      tx.indexed(fmt::format(R"(
     WITH arrivals AS ({arrivals})
     INSERT INTO pawl_work (job, pipeline, priority, precedence, run_at, exclusive_key, unique_key, business_key, payload,
                            headers, token, lease_end, state)
@@ -59,10 +64,10 @@ Result<Table> move_rows(Tx& tx, const Move& move, const Values& parameters) {
           FROM ({rows}) AS arrived) AS jobs
     WHERE true ORDER BY arrival
     {ending})",
-                                                fmt::arg("arrivals", arrivals), fmt::arg("priority", declared("priority")), fmt::arg("paused", declared("paused")), fmt::arg("lease", move.lease),
-                                                fmt::arg("rows", sqlite ? sqlite_rows : postgres_rows),
-                                                fmt::arg("ending", move.ending)),
-                                    parameters));
+                             fmt::arg("arrivals", arrivals), fmt::arg("priority", declared("priority")),
+                             fmt::arg("paused", declared("paused")), fmt::arg("lease", move.lease),
+                             fmt::arg("rows", sqlite ? sqlite_rows : postgres_rows), fmt::arg("ending", move.ending)),
+                 parameters));
   if (sqlite) PAWL_TRY(tx.indexed("DELETE FROM pawl_enqueue WHERE id IN (SELECT id " + first + ")", {parameters[0]}));
   return moved;
 }
@@ -93,12 +98,12 @@ Enqueuing enqueuing(const Job& job) {
 }
 
 Result<bool> admit(Tx& tx, std::string_view own_queue) {
-  const Table admitted = PAWL_TRY(move_rows(
-      tx,
-      {.which = "true",
-       .lease = "false",
-       .ending = "ON CONFLICT DO NOTHING RETURNING CASE state WHEN 'blocked' THEN exclusive_key END"},
-      {admitted_at_once, microseconds_of(tx.now()), Value{}, Value{}, own_queue}));
+  const Table admitted = PAWL_TRY(
+      move_rows(tx,
+                {.which = "true",
+                 .lease = "false",
+                 .ending = "ON CONFLICT DO NOTHING RETURNING CASE state WHEN 'blocked' THEN exclusive_key END"},
+                {admitted_at_once, microseconds_of(tx.now()), Value{}, Value{}, own_queue}));
   PAWL_TRY(pass_turns(tx, keys_in(admitted), own_queue));
   if (std::ssize(admitted.rows) == admitted_at_once) return true;
   // What was dropped for its unique key is not counted above. A few rows may have come just now.
@@ -106,13 +111,13 @@ Result<bool> admit(Tx& tx, std::string_view own_queue) {
 }
 
 Result<Admitted> admit_and_claim(Tx& tx, const ClaimRequest& request) {
-  const Table moved = PAWL_TRY(move_rows(
-      tx,
-      {.which = fmt::format("NOT {}", affects_order),
-       .lease = "pipeline = $5 AND priority BETWEEN $6 AND $7",
-       .ending = fmt::format("RETURNING {}, state = 'leased'", claimed_columns(true))},
-      {request.limit, microseconds_of(tx.now()), request.token, microseconds_of(tx.now() + request.lease), request.queue,
-       request.priorities.min, request.priorities.max}));
+  const Table moved = PAWL_TRY(
+      move_rows(tx,
+                {.which = fmt::format("NOT {}", affects_order),
+                 .lease = "pipeline = $5 AND priority BETWEEN $6 AND $7",
+                 .ending = fmt::format("RETURNING {}, state = 'leased'", claimed_columns(true))},
+                {request.limit, microseconds_of(tx.now()), request.token, microseconds_of(tx.now() + request.lease),
+                 request.queue, request.priorities.min, request.priorities.max}));
   Admitted admitted{.count = moved.rows.size()};
   for (const Values& row : moved.rows) {
     if (row.back().integer() != 0) admitted.claimed.push_back(claimed_row(row, true));

@@ -5,6 +5,7 @@
 #include <string>
 
 #include <pawl/job.hpp>
+
 #include "state/leases.hpp"
 #include "store/tx.hpp"
 

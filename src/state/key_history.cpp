@@ -5,7 +5,8 @@
 namespace pawl::detail {
 
 Result<bool> KeyHistory::needed(Tx& tx) const {
-  return !PAWL_TRY(tx.value("SELECT 1 FROM pawl_work WHERE pipeline = $1 AND class <> '' LIMIT 1", {pipeline_})).is_null();
+  return !PAWL_TRY(tx.value("SELECT 1 FROM pawl_work WHERE pipeline = $1 AND class <> '' LIMIT 1", {pipeline_}))
+              .is_null();
 }
 
 Result<RowList> KeyHistory::superseded(Tx& tx, const Batch& batch, Rows rows) {

@@ -18,10 +18,10 @@ Result<std::vector<ClaimedRow>> lease_rows(Tx& tx, const ClaimRequest& request, 
                                            const Values& parameters) {
   Values values{request.token, microseconds_of(tx.now() + request.lease)};
   values.insert(values.end(), parameters.begin(), parameters.end());
-  const Table table =
-      PAWL_TRY(tx.indexed(fmt::format("UPDATE pawl_work SET state = 'leased', token = $1, lease_end = $2 WHERE {} RETURNING {}",
-                                      work_sql(tx.dialect(), which), claimed_columns(request.jobs)),
-                          values));
+  const Table table = PAWL_TRY(
+      tx.indexed(fmt::format("UPDATE pawl_work SET state = 'leased', token = $1, lease_end = $2 WHERE {} RETURNING {}",
+                             work_sql(tx.dialect(), which), claimed_columns(request.jobs)),
+                 values));
   std::vector<ClaimedRow> rows;
   rows.reserve(table.rows.size());
   for (const Values& row : table.rows) rows.push_back(claimed_row(row, request.jobs));
@@ -38,7 +38,8 @@ std::vector<Lease> leases_in(const Table& table) {
 Result<> put_back(Tx& tx, std::string_view which, const Value& parameter) {
   PAWL_TRY(lock_turns(tx));
   const Table released = PAWL_TRY(tx.indexed(
-      work_sql(tx.dialect(), fmt::format("UPDATE pawl_work SET head = 0, state = {{place}} WHERE {} RETURNING exclusive_key", which)),
+      work_sql(tx.dialect(),
+               fmt::format("UPDATE pawl_work SET head = 0, state = {{place}} WHERE {} RETURNING exclusive_key", which)),
       {parameter, microseconds_of(tx.now())}));
   return pass_turns(tx, keys_in(released));
 }
@@ -71,12 +72,12 @@ Result<std::string> read_payload(Tx& tx, std::int64_t id) {
 }
 
 Result<std::vector<ClaimedRow>> claim_ready(Tx& tx, const ClaimRequest& request, PriorityRange precedence) {
-  return lease_rows(tx, request, R"(id {among}
+  return lease_rows(
+      tx, request, R"(id {among}
     SELECT id FROM pawl_work
     WHERE state = 'ready' AND pipeline = $3 AND precedence BETWEEN $4 AND $5 AND priority BETWEEN $6 AND $7
     ORDER BY precedence DESC, id LIMIT $8{})",
-                    {request.queue, precedence.min, precedence.max, request.priorities.min, request.priorities.max,
-                     request.limit});
+      {request.queue, precedence.min, precedence.max, request.priorities.min, request.priorities.max, request.limit});
 }
 
 Result<std::vector<ClaimedRow>> claim_behind(Tx& tx, const ClaimRequest& request, const std::string& turn) {
@@ -91,8 +92,8 @@ Result<std::vector<ClaimedRow>> claim_behind(Tx& tx, const ClaimRequest& request
     ids.push_back(row[0].integer());
   }
   if (ids.empty()) return {};
-  const char* which = tx.dialect() == Dialect::sqlite ? "id IN (SELECT value FROM json_each($3))"
-                                                      : "id = ANY (CAST($3 AS bigint[]))";
+  const char* which =
+      tx.dialect() == Dialect::sqlite ? "id IN (SELECT value FROM json_each($3))" : "id = ANY (CAST($3 AS bigint[]))";
   std::vector<ClaimedRow> rows = PAWL_TRY(lease_rows(tx, request, which, {id_list(tx.dialect(), ids)}));
   std::ranges::sort(rows, std::greater{}, &ClaimedRow::precedence);
   return rows;
@@ -113,12 +114,14 @@ Result<ClaimedRow> claim_job(Tx& tx, const ClaimRequest& request, std::int64_t i
                                          {id}));
   for (const Values& row : rivals.rows) {
     if (row[1].text() != "leased") continue;
-    return fatal(fmt::format("job {} {}is running", row[0].integer(), row[0] == id ? "" : "has the same exclusive key and "));
+    return fatal(
+        fmt::format("job {} {}is running", row[0].integer(), row[0] == id ? "" : "has the same exclusive key and "));
   }
   for (const Values& row : rivals.rows) {
     if (row[0] != id) PAWL_TRY(tx.execute("UPDATE pawl_work SET state = 'blocked', head = 0 WHERE id = $1", {row[0]}));
   }
-  PAWL_TRY(tx.execute("UPDATE pawl_work SET head = 1 WHERE id = $1 AND exclusive_key IS NOT NULL AND state <> 'done'", {id}));
+  PAWL_TRY(tx.execute("UPDATE pawl_work SET head = 1 WHERE id = $1 AND exclusive_key IS NOT NULL AND state <> 'done'",
+                      {id}));
   std::vector<ClaimedRow> rows = PAWL_TRY(lease_rows(tx, request, "id = $3 AND state <> 'done'", {id}));
   if (rows.empty()) return fatal(fmt::format("job {} is done or gone", id));
   return std::move(rows.front());
@@ -132,7 +135,8 @@ Result<std::vector<Lease>> hold_leases(Tx& tx, std::span<const std::int64_t> ids
 
 Result<std::vector<Lease>> remove_leased(Tx& tx, std::span<const std::int64_t> ids, std::int64_t token) {
   return leases_in(PAWL_TRY(tx.indexed(
-      work_sql(tx.dialect(), "DELETE FROM pawl_work WHERE id {listed} AND state || '' = 'leased' AND token = $2 RETURNING id, token"),
+      work_sql(tx.dialect(),
+               "DELETE FROM pawl_work WHERE id {listed} AND state || '' = 'leased' AND token = $2 RETURNING id, token"),
       {id_list(tx.dialect(), ids), token})));
 }
 
@@ -148,17 +152,19 @@ Result<> release(Tx& tx, std::span<const std::int64_t> ids) {
 }
 
 Result<> release_all(Tx& tx, const std::string& queue) {
-  const Table leased = PAWL_TRY(tx.indexed("SELECT 1 FROM pawl_work WHERE state = 'leased' AND pipeline || '' = $1 LIMIT 1", {queue}));
+  const Table leased =
+      PAWL_TRY(tx.indexed("SELECT 1 FROM pawl_work WHERE state = 'leased' AND pipeline || '' = $1 LIMIT 1", {queue}));
   return leased.rows.empty() ? Result<>{} : put_back(tx, "state = 'leased' AND pipeline || '' = $1", queue);
 }
 
 Result<> complete(Tx& tx, std::span<const std::int64_t> ids, bool keep) {
   Values values{id_list(tx.dialect(), ids)};
   if (keep) values.emplace_back(microseconds_of(tx.now()));
-  PAWL_TRY(tx.indexed(work_sql(tx.dialect(), keep ? R"(
+  PAWL_TRY(
+      tx.indexed(work_sql(tx.dialect(), keep ? R"(
     UPDATE pawl_work SET state = 'done', head = 0, class = '', lease_end = $2 WHERE id {listed} AND state || '' = 'leased')"
-                                                  : "DELETE FROM pawl_work WHERE id {listed} AND state || '' = 'leased'"),
-                      values));
+                                             : "DELETE FROM pawl_work WHERE id {listed} AND state || '' = 'leased'"),
+                 values));
   return {};
 }
 

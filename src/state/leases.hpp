@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <pawl/job.hpp>
+
 #include "store/tx.hpp"
 
 // Claiming rows of the work table, keeping them, and letting them go. Each claim has a token that no other has.
@@ -31,7 +32,8 @@ struct ClaimedRow {
   std::optional<std::size_t> size{};     // Of its payload; none for a tombstone.
   std::optional<std::string> payload{};  // A large one is left for `read_payload`, so that a claim is bounded in bytes.
   std::string headers{};
-  Values record{};  // Unless it is a job: shard, part, file, csv_header, record_offset, line, seq, record_key, record_time.
+  Values record{};  // Unless it is a job: shard, part, file, csv_header, record_offset, line, seq, record_key,
+                    // record_time.
 };
 
 [[nodiscard]] std::string claimed_columns(bool jobs);
@@ -39,10 +41,12 @@ struct ClaimedRow {
 [[nodiscard]] Result<std::string> read_payload(Tx& tx, std::int64_t id);
 
 // Leases the first ready rows whose precedence is in the range given. They come in no order.
-[[nodiscard]] Result<std::vector<ClaimedRow>> claim_ready(Tx& tx, const ClaimRequest& request, PriorityRange precedence);
+[[nodiscard]] Result<std::vector<ClaimedRow>> claim_ready(Tx& tx, const ClaimRequest& request,
+                                                          PriorityRange precedence);
 
 // Leases the next parked records behind one that was just claimed, in order.
-[[nodiscard]] Result<std::vector<ClaimedRow>> claim_behind(Tx& tx, const ClaimRequest& request, const std::string& turn);
+[[nodiscard]] Result<std::vector<ClaimedRow>> claim_behind(Tx& tx, const ClaimRequest& request,
+                                                           const std::string& turn);
 // Gives the turn to the last of such a run, so that it passes on only when all of them are through.
 [[nodiscard]] Result<> move_head(Tx& tx, std::int64_t from, std::int64_t to);
 

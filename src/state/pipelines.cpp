@@ -69,13 +69,14 @@ Result<> note_heartbeat(Tx& tx, const std::string& name, const Heartbeat& heartb
 }
 
 Result<> note_commit(Tx& tx, const std::string& name, const CommitNote& note) {
-  PAWL_TRY(tx.indexed(R"(
+  PAWL_TRY(tx.indexed(
+      R"(
     UPDATE pawl_pipelines SET last_commit = $2, logic = $3, next_seq = CASE WHEN next_seq > $4 THEN next_seq ELSE $4 END,
         done = done + $5, duplicate = duplicate + $6, ignored = ignored + $7, dead = dead + $8, committed_at = $9,
         retried = retried + $11, skip_at = CASE WHEN $10 THEN '' ELSE skip_at END
     WHERE name = $1)",
-                      {name, note.token, note.logic, note.next_seq, note.counts.done, note.counts.duplicate,
-                       note.counts.ignored, note.counts.dead, microseconds_of(tx.now()), note.skip_spent, note.counts.retried}));
+      {name, note.token, note.logic, note.next_seq, note.counts.done, note.counts.duplicate, note.counts.ignored,
+       note.counts.dead, microseconds_of(tx.now()), note.skip_spent, note.counts.retried}));
   return {};
 }
 

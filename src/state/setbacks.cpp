@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include <pawl/report.hpp>
+
 #include "core/text.hpp"
 #include "core/units.hpp"
 #include "state/turns.hpp"
@@ -153,7 +154,8 @@ Result<bool> has_parked(Tx& tx, const std::string& pipeline) {
 
 Result<std::int64_t> count_parked(Tx& tx, const std::string& pipeline) {
   if (!PAWL_TRY(has_parked(tx, pipeline))) return 0;
-  return PAWL_TRY(tx.value("SELECT count(*) FROM pawl_work WHERE pipeline = $1 AND state <> 'dead'", {pipeline})).integer();
+  return PAWL_TRY(tx.value("SELECT count(*) FROM pawl_work WHERE pipeline = $1 AND state <> 'dead'", {pipeline}))
+      .integer();
 }
 
 }  // namespace pawl::detail

@@ -11,9 +11,9 @@ namespace pawl::detail {
 // A record or a job that is not through: it has to wait, or is out of attempts.
 struct Setback {
   Row row = 0;
-  Error error{};                  // Of its last failure. If it is dead, the outcome is its class.
+  Error error{};                   // Of its last failure. If it is dead, the outcome is its class.
   std::optional<Duration> wait{};  // None if it is dead.
-  int failures = 0;               // The attempts that it has spent.
+  int failures = 0;                // The attempts that it has spent.
   Duration failing_for{};
 };
 

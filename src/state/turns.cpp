@@ -82,8 +82,8 @@ Result<> pass_turns(Tx& tx, const Keys& keys, std::string_view own_queue) {
 
 Result<Keys> held_turns(Tx& tx, const Keys& keys) {
   return keys_in(PAWL_TRY(for_keys(
-      tx, keys, "SELECT k FROM {keys} WHERE (SELECT id FROM pawl_work WHERE head = 1 AND exclusive_key = k) IS NOT NULL",
-      {})));
+      tx, keys,
+      "SELECT k FROM {keys} WHERE (SELECT id FROM pawl_work WHERE head = 1 AND exclusive_key = k) IS NOT NULL", {})));
 }
 
 std::string turn_of(std::string_view pipeline, std::string_view lane) {

@@ -77,11 +77,12 @@ Result<bool> expire_leases(Tx& tx) {
 Result<bool> age_jobs(Tx& tx, const std::string& queue, Instant oldest) {
   bool more = false;
   for (const char* state : {"ready", "blocked"}) {
-    more |= PAWL_TRY(reorder(tx, fmt::format(R"(
+    more |= PAWL_TRY(reorder(tx,
+                             fmt::format(R"(
       UPDATE pawl_work SET precedence = {0} WHERE id {{among}}
         SELECT id FROM pawl_work WHERE state = '{1}' AND pipeline = $1 AND precedence < {0} AND run_at <= $2 LIMIT $3{{}}
       RETURNING exclusive_key)",
-                                             aged, state),
+                                         aged, state),
                              queue, oldest));
   }
   return more;

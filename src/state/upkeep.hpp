@@ -4,6 +4,7 @@
 #include <string>
 
 #include <pawl/job.hpp>
+
 #include "core/units.hpp"
 #include "store/tx.hpp"
 
@@ -15,9 +16,9 @@ inline constexpr std::int64_t aged = INT64_MAX;  // The precedence of a job that
 // One queue at a glance. Each part is read from the front of an index.
 struct Outlook {
   bool paused = false;
-  std::int64_t priority = 0;   // What its jobs get by default.
-  bool incoming = false;       // pawl_enqueue has rows, of any type,
-  bool unordered = false;      // and some of them affect the order.
+  std::int64_t priority = 0;  // What its jobs get by default.
+  bool incoming = false;      // pawl_enqueue has rows, of any type,
+  bool unordered = false;     // and some of them affect the order.
   bool ready = false;
   Instant next_timer = never;
   Instant first_lease_end = never;  // In any queue.

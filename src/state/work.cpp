@@ -18,7 +18,8 @@ constexpr std::string_view place = R"(CASE
 std::string work_sql(Dialect dialect, std::string_view sql) {
   const bool sqlite = dialect == Dialect::sqlite;
   return fmt::format(
-      fmt::runtime(sql), sqlite ? ")" : " FOR UPDATE SKIP LOCKED))", fmt::arg("among", sqlite ? "IN (" : "= ANY (ARRAY("),
+      fmt::runtime(sql), sqlite ? ")" : " FOR UPDATE SKIP LOCKED))",
+      fmt::arg("among", sqlite ? "IN (" : "= ANY (ARRAY("),
       fmt::arg("listed", sqlite ? "IN (SELECT value FROM json_each($1))" : "= ANY (CAST($1 AS bigint[]))"),
       fmt::arg("locking", sqlite ? "" : "FOR UPDATE"), fmt::arg("place", place),
       fmt::arg("history", sqlite ? "substr(coalesce(history, ''), -20000)" : "right(coalesce(history, ''), 20000)"));

@@ -28,7 +28,9 @@ namespace pawl::detail {
 inline constexpr std::string_view job_prefix = "job:";  // No pipeline's name has a colon.
 
 [[nodiscard]] inline std::string queue_of(std::string_view type) { return std::string{job_prefix}.append(type); }
-[[nodiscard]] inline std::string type_of(std::string_view queue) { return std::string{queue.substr(job_prefix.size())}; }
+[[nodiscard]] inline std::string type_of(std::string_view queue) {
+  return std::string{queue.substr(job_prefix.size())};
+}
 
 inline constexpr std::string_view lease_lost = "its lease ran out: its process was killed, frozen or cut off";
 

@@ -65,7 +65,9 @@ Result<> Tx::lock(std::string_view name) {
 
 Result<bool> Tx::try_share(std::string_view name) {
   if (dialect() == Dialect::sqlite) return true;
-  return PAWL_TRY(value("SELECT pg_try_advisory_xact_lock_shared(hashtextextended(current_schema(), $1))", {hash64(name)})).integer() != 0;
+  return PAWL_TRY(
+             value("SELECT pg_try_advisory_xact_lock_shared(hashtextextended(current_schema(), $1))", {hash64(name)}))
+             .integer() != 0;
 }
 
 Result<bool> Tx::try_lock(std::string_view name) {
@@ -75,7 +77,8 @@ Result<bool> Tx::try_lock(std::string_view name) {
 }
 
 Result<> Tx::announce(std::string_view queue) {
-  if (dialect() == Dialect::postgres) PAWL_TRY(query("SELECT pg_notify('pawl_' || md5(current_schema()), $1)", {queue}));
+  if (dialect() == Dialect::postgres)
+    PAWL_TRY(query("SELECT pg_notify('pawl_' || md5(current_schema()), $1)", {queue}));
   return {};
 }
 

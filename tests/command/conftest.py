@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import threading
 import uuid
 from pathlib import Path
 
@@ -40,9 +39,7 @@ def pawl(request, tmp_path):
 @pytest.fixture
 def service():
     with Service() as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
-        server.shutdown()
 
 
 @pytest.fixture

@@ -10,16 +10,29 @@ class Service(ThreadingHTTPServer):
     daemon_threads = True
     request_queue_size = 256
 
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), Request)
-        self.url = f"http://127.0.0.1:{self.server_port}/"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}/"
         self.answer = lambda _: 200
+        self.response_headers = {}
+        self.headers = []
+        self.clients = set()
         self.lock = threading.Lock()
         self.calls = []
         self.taken = []
         self.open = Counter()
         self.overlaps = 0
         self.most_open = 0
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
 
     def handle_error(self, *_):
         """A client that is killed hangs up."""
@@ -34,6 +47,8 @@ class Request(BaseHTTPRequestHandler):
         payload = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         with service.lock:
             service.calls.append((self.headers["Idempotency-Key"], payload))
+            service.headers.append(self.headers)
+            service.clients.add(self.client_address)
             service.open[key] += 1
             service.overlaps += key is not None and service.open[key] > 1
             service.most_open = max(service.most_open, service.open.total())
@@ -43,7 +58,8 @@ class Request(BaseHTTPRequestHandler):
             if status == 200:
                 service.taken.append(payload)
         self.send_response(status)
-        self.send_header("Content-Length", "2")
+        for name, value in (service.response_headers | {"Content-Length": "2"}).items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(b"ok")
 

@@ -107,7 +107,7 @@ class Asynchronous : public EveryStore {
   Calls* sink = nullptr;
   std::optional<Runner> runner;
 };
-INSTANTIATE_TEST_SUITE_P(, Asynchronous, ::testing::Values(Dialect::sqlite, Dialect::postgres));
+RUN_ON_EVERY_STORE(Asynchronous);
 
 TEST_P(Asynchronous, DoneDoneFailedDoneFailedLeavesTheCheckpointJustAfterB) {
   start("ABCDE");

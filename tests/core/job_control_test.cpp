@@ -29,8 +29,7 @@ class JobMethods : public EveryStore {
   Result<> answer;
 };
 
-INSTANTIATE_TEST_SUITE_P(, JobMethods, ::testing::Values(Dialect::sqlite, Dialect::postgres),
-                         [](const auto& test) { return test.param == Dialect::sqlite ? "sqlite" : "postgres"; });
+RUN_ON_EVERY_STORE(JobMethods);
 
 TEST_P(JobMethods, AReminderGoesOutWhenItIsDueUnlessItWasCancelled) {
   Engine engine = mailer();

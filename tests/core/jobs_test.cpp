@@ -46,8 +46,7 @@ class Jobs : public EveryStore {
   Lines calls;
   std::function<Result<>(Call&)> answer = [](Call&) -> Result<> { return {}; };
 };
-INSTANTIATE_TEST_SUITE_P(, Jobs, ::testing::Values(Dialect::sqlite, Dialect::postgres),
-                         [](const auto& test) { return test.param == Dialect::sqlite ? "sqlite" : "postgres"; });
+RUN_ON_EVERY_STORE(Jobs);
 
 TEST_P(Jobs, ExistJustIfTheirTransactionCommits) {
   Engine engine = node();
@@ -113,7 +112,8 @@ TEST_P(Jobs, RetryByTheirListAndThenAreAnIncidentWithItsHistory) {
     EXPECT_THAT(calls, SizeIs(before + 1));
   }
   const StoredJob job = must(engine.jobs()).at(0);
-  EXPECT_EQ(fmt::format("{} {} {} {}", job.state, job.job.business_key, job.attempts, job.reason), "incident case-17 3 no 3");
+  EXPECT_EQ(fmt::format("{} {} {} {}", job.state, job.job.business_key, job.attempts, job.reason),
+            "incident case-17 3 no 3");
   ASSERT_THAT(job.history, SizeIs(3));
   EXPECT_EQ(job.history[1].reason, "no 2");
   EXPECT_EQ(job.history[1].time - job.history[0].time, 5min);
@@ -296,7 +296,8 @@ TEST_P(Jobs, OneCanBeRunNowOrCancelled) {
 
 TEST_P(Jobs, CarryTheirIdKeyAndHeadersAndStoreTheirResult) {
   const Function echo = [](Call& call) -> Result<> {
-    call.result = fmt::format("{} {} {}={}", call.id, call.key.value_or(""), call.headers.at(0).first, call.headers.at(0).second);
+    call.result =
+        fmt::format("{} {} {}={}", call.id, call.key.value_or(""), call.headers.at(0).first, call.headers.at(0).second);
     return {};
   };
   Engine engine = node({.handler = HandlerSink{.call = echo, .on_result = "INSERT INTO r SELECT result FROM batch"},

@@ -17,12 +17,14 @@ class Parking : public EveryStore {
     for (const std::string& name : names) source->add(fmt::format(R"({{"k":"{}","name":"{}"}})", name[0], name));
   }
   Engine start() {
-    pipeline.sink = HandlerSink{.call = [this](Call& call) {
-                                  calls.push_back(pipeline.transform.text.empty() ? call.fields.at("name").text()
-                                                                                  : call.id + " " + call.payload.value_or(""));
-                                  return failing.contains(calls.back()) ? retry("not yet") : Result<>{};
-                                },
-                                .on_result = "INSERT INTO applied SELECT name FROM batch"};
+    pipeline.sink =
+        HandlerSink{.call =
+                        [this](Call& call) {
+                          calls.push_back(pipeline.transform.text.empty() ? call.fields.at("name").text()
+                                                                          : call.id + " " + call.payload.value_or(""));
+                          return failing.contains(calls.back()) ? retry("not yet") : Result<>{};
+                        },
+                    .on_result = "INSERT INTO applied SELECT name FROM batch"};
     return engine(pipeline);
   }
   Lines applied() { return query("SELECT name FROM applied ORDER BY name"); }
@@ -38,8 +40,7 @@ class Parking : public EveryStore {
   Lines calls;
   std::set<std::string> failing;
 };
-INSTANTIATE_TEST_SUITE_P(, Parking, ::testing::Values(Dialect::sqlite, Dialect::postgres),
-                         [](const auto& test) { return test.param == Dialect::sqlite ? "sqlite" : "postgres"; });
+RUN_ON_EVERY_STORE(Parking);
 
 TEST_P(Parking, AKeyThatWaitsHoldsUpOnlyItselfAcrossRestarts) {
   failing = {"a1"};

@@ -3,7 +3,6 @@
 #include <random>
 
 #include "state/checkpoints.hpp"
-
 #include "state/migrations.hpp"
 #include "support/stores.hpp"
 

@@ -56,11 +56,24 @@ HandlerSimulation::HandlerSimulation(std::uint64_t seed, Dialect dialect, Kind k
   const int size = static_cast<int>(1 + (random_() % 12));
   const Retry retry{.attempts = 1000, .delay = chance(2) ? 100ms : 2s, .max_delay = 5s};
   const std::vector<Field> fields{{.name = "n", .type = Type::integer}, {.name = "k"}};
-  pipeline_ = {.name = "p", .source = source_, .fields = fields, .key = "k", .sink = sink, .concurrency = concurrency,
-               .batch = {.size = size}, .retry = retry, .max_rejected = 1};
+  pipeline_ = {.name = "p",
+               .source = source_,
+               .fields = fields,
+               .key = "k",
+               .sink = sink,
+               .concurrency = concurrency,
+               .batch = {.size = size},
+               .retry = retry,
+               .max_rejected = 1};
   if (chance(2)) pipeline_.dedupe = {"n"};
-  type_ = {.name = "t", .handler = sink, .fields = fields, .concurrency = concurrency, .retry = retry,
-           .ageing = chance(2) ? 0s : 5s, .lease = 10s, .batch_size = size};
+  type_ = {.name = "t",
+           .handler = sink,
+           .fields = fields,
+           .concurrency = concurrency,
+           .retry = retry,
+           .ageing = chance(2) ? 0s : 5s,
+           .lease = 10s,
+           .batch_size = size};
 }
 
 void HandlerSimulation::require(bool kept, const std::string& rule) {
@@ -73,16 +86,18 @@ void HandlerSimulation::add_item() {
       fmt::format(R"({{"n":{},"k":{}}})", items_.size() - 1, item.key.empty() ? "null" : '"' + item.key + '"');
   if (kind_ == Kind::pipeline) return source_->add(payload);
   const std::string due = timestamp_text(db_.clock->now() + (random_() % 20 * 1s));
-  db_.execute(fmt::format(
-      "INSERT INTO pawl_enqueue (type, payload, exclusive_key, business_key, priority, run_at) VALUES ('t', '{}', {}, '{}', {}, {})",
-      payload, item.key.empty() ? "NULL" : "'" + item.key + "'", items_.size() - 1, chance(4) ? "3" : "NULL",
-      chance(5) ? "'" + due + "'" : "NULL"));
+  db_.execute(
+      fmt::format("INSERT INTO pawl_enqueue (type, payload, exclusive_key, business_key, priority, run_at) VALUES "
+                  "('t', '{}', {}, '{}', {}, {})",
+                  payload, item.key.empty() ? "NULL" : "'" + item.key + "'", items_.size() - 1,
+                  chance(4) ? "3" : "NULL", chance(5) ? "'" + due + "'" : "NULL"));
 }
 
 void HandlerSimulation::called(std::size_t item) {
   if (kind_ == Kind::jobs) {
-    const Lines leased = db_.query(fmt::format("SELECT 1 FROM pawl_work WHERE business_key = '{}' AND state = 'leased' AND lease_end > {}",
-                                               item, microseconds_of(db_.clock->now())));
+    const Lines leased = db_.query(
+        fmt::format("SELECT 1 FROM pawl_work WHERE business_key = '{}' AND state = 'leased' AND lease_end > {}", item,
+                    microseconds_of(db_.clock->now())));
     return require(!leased.empty(), "a job was called without a lease");
   }
   for (std::size_t earlier = 0; earlier < item && !items_[item].key.empty(); ++earlier) {
@@ -92,9 +107,13 @@ void HandlerSimulation::called(std::size_t item) {
 
 Reply HandlerSimulation::answer(Ticket ticket, std::size_t item) {
   if (db_.clock->now() < service_down_until_)
-    return {.ticket = ticket, .error = unavailable("down").error(), .evidence = chance(2) ? Evidence::unreached : Evidence::ambiguous};
+    return {.ticket = ticket,
+            .error = unavailable("down").error(),
+            .evidence = chance(2) ? Evidence::unreached : Evidence::ambiguous};
   if (faults_ && chance(5))
-    return {.ticket = ticket, .error = retry("flaky").error(), .evidence = chance(2) ? Evidence::stated : Evidence::ambiguous};
+    return {.ticket = ticket,
+            .error = retry("flaky").error(),
+            .evidence = chance(2) ? Evidence::stated : Evidence::ambiguous};
   if (faults_ && chance(15)) return {.ticket = ticket, .error = snooze(random_() % 10 * 1s).error()};
   items_[item].answered = true;
   return items_[item].poison ? Reply{.ticket = ticket, .error = reject("poison").error()} : Reply{.ticket = ticket};
@@ -111,11 +130,17 @@ void HandlerSimulation::restart(Node& node) {
     ++hits[node.crashed ? "crash" : "cut"];
     return true;
   });
-  const World world{.clock = *db_.clock, .log = log_, .pipeline = kind_ == Kind::jobs ? "job:t" : "p",
-                    .run = std::to_string(random_()), .seed = random_()};
+  const World world{.clock = *db_.clock,
+                    .log = log_,
+                    .pipeline = kind_ == Kind::jobs ? "job:t" : "p",
+                    .run = std::to_string(random_()),
+                    .seed = random_()};
   Plan plan = kind_ == Kind::jobs ? make_plan({}, type_, world) : make_plan({}, pipeline_, world);
-  plan.sink = make_handler_sink({.dispatch = {.relation = plan.policy.relation, .read = ReadOptions::of(pipeline_), .with_fields = true,
-                                              .concurrency = pipeline_.concurrency, .seed = random_()},
+  plan.sink = make_handler_sink({.dispatch = {.relation = plan.policy.relation,
+                                              .read = ReadOptions::of(pipeline_),
+                                              .with_fields = true,
+                                              .concurrency = pipeline_.concurrency,
+                                              .seed = random_()},
                                  .make_handler = [this] { return std::make_unique<Service>(*this); },
                                  .on_result = std::get<HandlerSink>(pipeline_.sink).on_result},
                                 *db_.clock);
@@ -159,13 +184,15 @@ void HandlerSimulation::check_store() {
                                     GROUP BY exclusive_key HAVING count(*) > 1)");
     hits["lease lost"] += std::ssize(db_.query("SELECT 1 FROM pawl_work WHERE reason LIKE 'its lease%' LIMIT 1"));
   } else {
-    none("a key was applied out of order", "SELECT 1 FROM applied AS a JOIN applied AS b ON a.k = b.k AND a.n < b.n AND a.turn > b.turn");
+    none("a key was applied out of order",
+         "SELECT 1 FROM applied AS a JOIN applied AS b ON a.k = b.k AND a.n < b.n AND a.turn > b.turn");
     hits["parked"] += std::ssize(db_.query("SELECT 1 FROM pawl_work WHERE state = 'blocked' LIMIT 1"));
   }
   const Lines totals = db_.query(R"(
     SELECT (SELECT count(*) FROM applied) + (SELECT count(*) FROM pawl_work) + (SELECT count(*) FROM pawl_enqueue)
     UNION ALL SELECT coalesce(max(next_offset), 0) FROM pawl_checkpoints)");
-  require(totals[0] == (kind_ == Kind::jobs ? std::to_string(items_.size()) : totals[1]), "something was lost or doubled");
+  require(totals[0] == (kind_ == Kind::jobs ? std::to_string(items_.size()) : totals[1]),
+          "something was lost or doubled");
 }
 
 bool HandlerSimulation::drained() {

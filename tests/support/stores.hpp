@@ -67,9 +67,12 @@ class EveryStore : public ::testing::TestWithParam<Dialect> {
   std::unique_ptr<TestStore> db;
 };
 
+#define RUN_ON_EVERY_STORE(Suite)                                                          \
+  INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::Values(Dialect::sqlite, Dialect::postgres), \
+                           [](const auto& test) { return test.param == Dialect::sqlite ? "sqlite" : "postgres"; })
+
 #define ON_EVERY_STORE(Suite)                                                                \
   class Suite : public EveryStore {}; /* NOLINT(bugprone-macro-parentheses): a class name */ \
-  INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::Values(Dialect::sqlite, Dialect::postgres),   \
-                           [](const auto& test) { return test.param == Dialect::sqlite ? "sqlite" : "postgres"; })
+  RUN_ON_EVERY_STORE(Suite)
 
 }  // namespace pawl::test

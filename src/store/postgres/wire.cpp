@@ -140,7 +140,8 @@ std::optional<std::vector<std::string>> await_notifications(PGconn* connection) 
   poll(&socket, 1, 1000);
   if (PQconsumeInput(connection) == 0) return std::nullopt;
   std::vector<std::string> payloads;
-  while (const Owned<PGnotify, PQfreemem> notification{PQnotifies(connection)}) payloads.emplace_back(notification->extra);
+  while (const Owned<PGnotify, PQfreemem> notification{PQnotifies(connection)})
+    payloads.emplace_back(notification->extra);
   return payloads;
 }
 
