@@ -1,4 +1,4 @@
-"""A pipeline that calls an HTTP service for each line of one file."""
+"""A pipeline that calls an HTTP service, or a C++ function, for each line of one file."""
 
 import json
 import subprocess
@@ -39,27 +39,26 @@ def prepare(folder: Path, url: str, records: int, concurrency: int) -> list[str]
     return [str(BUILD / "pawl"), "run", "--drain", "--json", "-c", str(settings)]
 
 
-def share_of_ideal(folder: Path, url: str, concurrency: int) -> float:
+def share_of_ideal(folder: Path, url: str, concurrency: int, function: bool) -> float:
     records = round(SECONDS * concurrency / LATENCY)
     command = prepare(folder, url, records, concurrency)
     begun = time.perf_counter()
-    summary = json.loads(subprocess.check_output(command))
+    output = json.loads(subprocess.check_output([BUILD / "bench/bench_sleeper", command[-1]] if function else command))
     seconds = time.perf_counter() - begun
-    if summary["pipelines"]["calls"]["done"] != records:
+    if (output if function else output["pipelines"]["calls"]["done"]) != records:
         raise SystemExit("a count is wrong")
     return 100 * SECONDS / seconds
 
 
 def calls(folder: Path, rounds: int) -> None:
-    print("\n| Concurrency | Concurrency ÷ 10 ms | Pawl's share of that (range) |\n|--:|--:|--:|")
+    print("\n| Concurrency | Concurrency ÷ 10 ms | Share with HTTP (range) | With a function |\n|--:|--:|--:|--:|")
     with service(LATENCY) as url:
         for concurrency in (16, 64, 256):
-            shares = [share_of_ideal(folder, url, concurrency) for _ in range(rounds)]
-            print(
-                f"| {concurrency} | {concurrency / LATENCY:,.0f}/s "
-                f"| {median(shares):.0f}% ({min(shares):.0f} to {max(shares):.0f}) |",
-                flush=True,
-            )
+            print(f"| {concurrency} | {concurrency / LATENCY:,.0f}/s |", end="")
+            for function in (False, True):
+                shares = [share_of_ideal(folder, url, concurrency, function) for _ in range(min(rounds, 3))]
+                print(f" {median(shares):.0f}% ({min(shares):.0f} to {max(shares):.0f}) |", end="")
+            print(flush=True)
     with service(3600) as url, subprocess.Popen(prepare(folder, url, WAITING, 256)) as process:
         time.sleep(10)
         status = Path(f"/proc/{process.pid}/status").read_text()

@@ -1,10 +1,11 @@
 // Measures Pawl's job queue in an empty store, as bench/peers measures the others, and prints one line of JSON:
 //   bench_jobs throughput|latency STORE COUNT
-//   bench_jobs churn STORE COUNT    The latency after so many jobs have come and gone under an open transaction.
+//   bench_jobs churn STORE COUNT
 //   bench_jobs claim STORE TIMERS
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <atomic>
 #include <semaphore>
 #include <span>
@@ -32,6 +33,10 @@ T must(Result<T> result) {
 
 double milliseconds_since(Stopwatch::time_point begun) {
   return std::chrono::duration<double, std::milli>{Stopwatch::now() - begun}.count();
+}
+
+void print_times(std::span<const double> milliseconds) {
+  fmt::print("{{\"milliseconds\": {}}}\n", milliseconds.subspan(warm_ups));
 }
 
 class Bench {
@@ -69,16 +74,20 @@ class Bench {
     return seconds;
   }
 
+  // Under an open transaction: the rate of the last 100,000 of so many jobs, and the median latency after them.
   void churn(int count) {
     constexpr int round = 100'000;
     const std::unique_ptr<Connection> bystander = store_->connect();
-    for (const char* command : {"SET idle_in_transaction_session_timeout = 0", "BEGIN", "SELECT pg_current_xact_id()"})
-      must(bystander->run(command, {}));
-    for (int done = 0; done < count; done += round) fmt::print(stderr, "{}\n", drain_seconds(round));
-    latency(60);
+    Tx open = must(Tx::begin(*bystander));
+    must(open.query("SELECT set_config('idle_in_transaction_session_timeout', '0', true), pg_current_xact_id()"));
+    double seconds = 0;
+    for (int done = 0; done < count; done += round) seconds = drain_seconds(round);
+    std::vector<double> waits = latency(2 * warm_ups);
+    std::ranges::sort(waits);
+    fmt::print("{{\"rate and milliseconds\": [{}, {}]}}\n", round / seconds, waits[warm_ups]);
   }
 
-  void latency(int count) {
+  std::vector<double> latency(int count) {
     std::vector<double> waits;
     std::atomic<Stopwatch::time_point> begun;
     std::binary_semaphore started{0};
@@ -96,7 +105,7 @@ class Bench {
       started.acquire();
     }
     worker.stop();
-    print(waits);
+    return waits;
   }
 
   // Each claim admits and leases ten jobs. Its commit is left out, since the sync would hide the rest.
@@ -120,14 +129,10 @@ class Bench {
       must(complete(tx, ids, false));
       must(tx.commit());
     }
-    print(times);
+    print_times(times);
   }
 
  private:
-  static void print(std::span<const double> milliseconds) {
-    fmt::print("{{\"milliseconds\": {}}}\n", milliseconds.subspan(warm_ups));
-  }
-
   Table query(const std::string& sql, const Values& parameters = {}) {
     return must(transact(*connection_, Access::write, [&](Tx& tx) { return tx.query(sql, parameters); }));
   }
@@ -163,7 +168,7 @@ int main(int count, char** values) try {
   const int number = std::stoi(arguments.at(2));
   if (arguments[0] == "throughput") fmt::print("{{\"seconds\": {}}}\n", bench.drain_seconds(number));
   if (arguments[0] == "churn") bench.churn(number);
-  if (arguments[0] == "latency") bench.latency(number);
+  if (arguments[0] == "latency") print_times(bench.latency(number));
   if (arguments[0] == "claim") bench.claim(number);
 } catch (const std::exception& error) {
   std::fputs(error.what(), stderr);

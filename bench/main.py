@@ -10,7 +10,7 @@ from statistics import median
 from calls import calls
 from contenders import APPEND, BUILD, LARGE_BATCHES, SUM, Measure, Orders, copies, copy, duck, insert_loop, pawl
 from neighbour import waits_during_backfill
-from queues import jobs, timers
+from queues import churn, jobs, timers
 
 Contender = Callable[[Orders], Measure]
 
@@ -34,7 +34,7 @@ RACES: dict[str, tuple[str, Contender, str, Contender]] = {
         lambda o: pawl(o, SUM, postgres=True),
     ),
 }
-PARTS = [*RACES, "scale", "jobs", "timers", "calls"]
+PARTS = [*RACES, "scale", "jobs", "timers", "churn", "calls"]
 
 
 def race(name: str, orders: Orders, rounds: int) -> None:
@@ -80,6 +80,8 @@ def main() -> None:
             jobs(Path(folder), options.rounds)
         if "timers" in options.only:
             timers(Path(folder))
+        if "churn" in options.only:
+            churn()
         if "calls" in options.only:
             calls(Path(folder), options.rounds)
 

@@ -16,7 +16,7 @@ QUEUES: dict[str, list[Any]] = {
     "River": [BUILD / "bench/peers/river"],
 }
 JOBS = 100_000
-TIMERS = 1_000_000
+TIMERS = CHURN = 1_000_000
 
 
 def measure(program: list[Any], mode: str, count: int, sqlite: Path | None = None) -> Any:
@@ -51,6 +51,15 @@ def jobs(folder: Path, rounds: int) -> None:
     rate = median(JOBS / measure(PAWL, "throughput", JOBS, file) for _ in range(rounds))
     wait = median(measure(PAWL, "latency", 220, file))
     print(f"\n- On SQLite: {rate:,.0f} jobs a second, and {wait:.1f} ms from enqueue to start.", flush=True)
+
+
+def churn() -> None:
+    rate, wait = measure(PAWL, "churn", CHURN)
+    print(
+        f"- After {CHURN:,} jobs under an open transaction: {rate:,.0f} jobs a second, "
+        f"and {wait:.0f} ms from enqueue to start.",
+        flush=True,
+    )
 
 
 def timers(folder: Path) -> None:

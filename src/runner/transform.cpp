@@ -15,20 +15,23 @@ std::optional<std::size_t> column_of(const Table& table, std::string_view name) 
   return found == table.columns.end() ? std::nullopt : std::optional<std::size_t>{found - table.columns.begin()};
 }
 
-Sql as_subquery(Sql sql) {
+// The columns are named, since SQLite's * leaves out those that are not fields.
+Sql as_subquery(Sql sql, const Relation& relation, Dialect dialect) {
   sql.text.erase(sql.text.find_last_not_of("; \t\r\n") + 1);
-  return surround("WITH batch AS (SELECT * FROM pawl_transform) SELECT * FROM (", std::move(sql), ") AS made");
+  return surround(
+      "WITH batch AS (SELECT " + column_list(relation.columns, dialect) + " FROM pawl_transform) SELECT * FROM (",
+      std::move(sql), ") AS made");
 }
 
 }  // namespace
 
 Transform::Transform(const Policy& policy)
     : relation_{narrow(policy.relation, "pawl_transform", policy.transform.text + " _seq", true)},
-      sql_{policy.transform.text.empty() ? Sql{} : as_subquery(policy.transform)} {}
+      sql_{policy.transform} {}
 
 RowResult<Exceptions> Transform::run(Tx& tx, const Batch& batch, Rows rows, std::vector<Made>& made) const {
   PAWL_TRY(tx.connection().load(relation_, batch, rows));
-  Table table = PAWL_TRY(tx.connection().query(sql_, {}));
+  Table table = PAWL_TRY(tx.connection().query(as_subquery(sql_, relation_, tx.dialect()), {}));
   const auto wrong = [this](std::string_view what) {
     return locate(fatal("`transform` " + std::string{what}).error(), sql_, 0);
   };

@@ -2,6 +2,7 @@
 
 import random
 import signal
+import subprocess
 import sys
 import time
 
@@ -72,6 +73,21 @@ def test_a_stop_gives_back_the_jobs_that_it_cannot_wait_for(pawl):
     eventually(lambda: calls(pawl))
     pawl.stop(node)
     assert [(job["state"], job["attempts"]) for job in pawl.json("job", "list")] == [("ready", 0)]
+
+
+@pytest.mark.parametrize("pawl", ["postgres"], indirect=True)
+def test_jobs_go_on_under_an_old_transaction_which_status_names(pawl):
+    configure(pawl, handler={"sql": "INSERT INTO done SELECT id FROM batch"})
+    psql = ["psql", "-XAtq", f"{pawl.store}&application_name=report"]
+    with subprocess.Popen(psql, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as old:
+        print("BEGIN; SELECT pg_backend_pid(), pg_current_xact_id();", file=old.stdin, flush=True)
+        pid = int(old.stdout.readline().split("|")[0])
+        for jobs in (200_000, 1):
+            pawl.execute(f"INSERT INTO pawl_enqueue (type) SELECT 't' FROM generate_series(1, {jobs})")
+            assert pawl.json("run", "--drain")[0]["jobs"]["t"]["done"] == jobs
+        oldest = pawl.json("status")[0]["oldest_transaction"]
+    assert (oldest["pid"], oldest["application"]) == (pid, "report")
+    assert oldest["seconds"] > 0
 
 
 @pytest.mark.parametrize("pawl", ["postgres"], indirect=True)

@@ -270,7 +270,7 @@ TEST(Exec, AChildInheritsNoDescriptorAndNoSignalSetting) {
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, nullptr);
-    EXPECT_EQ(caller.call().result, R"("/proc")");
+    EXPECT_EQ(caller.call().result, "/proc");
   }}.join();
   std::signal(SIGTERM, disposition);
   // It has also outlived the thread that started it.
