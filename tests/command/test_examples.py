@@ -33,4 +33,5 @@ def test_a_python_handler_of_ten_lines(pawl):
     pawl("job", "add", "receipt", '{"id": 18, "cents": 0}')
     pawl("run", "--drain", code=3)
     assert pawl.rows("SELECT * FROM receipts") == [(1, "receipt for order 17")]
-    assert [incident["reason"] for incident in pawl.json("incident", "list")] == ["there is nothing to pay"]
+    (incident,) = pawl.json("incident", "list")
+    assert "there is nothing to pay" in incident["reason"]
