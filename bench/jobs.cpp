@@ -100,8 +100,10 @@ class Bench {
     for (int n = 0; n < count; ++n) {
       std::this_thread::sleep_for(20ms);
       begun = Stopwatch::now();
-      must(connection_->run("INSERT INTO pawl_enqueue (type, payload) VALUES ('noop', $1)",
-                            {fmt::format(R"({{"n":{}}})", n)}));
+      const std::string sql = "INSERT INTO pawl_enqueue (type, payload) VALUES ('noop', $1)";
+      const Values payload{fmt::format(R"({{"n":{}}})", n)};
+      // One round trip, as the peers make.
+      is_postgres(address_) ? must(connection_->run(sql, payload)) : query(sql, payload);
       started.acquire();
     }
     worker.stop();
