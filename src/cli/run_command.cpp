@@ -84,12 +84,14 @@ Ended run_to_end(Engine& engine, std::optional<Duration> drain, const Settings& 
   if (drain) worker = in_background([&] { engine.drain(*drain); });
   if (!drain) engine.start();
 
+  Instant asked_at = never;
   Instant give_up_at = never;
   while (!done) {
     if (signals.await_stop()) {
-      if (give_up_at != never)
-        std::_Exit(std::to_underlying(Exit::failed));  // Asked twice. It is as safe as any crash.
-      give_up_at = after(steady_clock().now() + 2s, std::min<Duration>(settings.shutdown_timeout, 24h));
+      asked_at = std::min(asked_at, steady_clock().now());
+      // Asked twice, and not just both by itself and with its group, as `timeout` does. It is as safe as any crash.
+      if (steady_clock().now() > asked_at + 100ms) std::_Exit(std::to_underlying(Exit::failed));
+      give_up_at = after(asked_at + 3s, std::min<Duration>(settings.shutdown_timeout, 24h));
     }
     // Only a read that cannot be broken off gets this far, and it has nothing to commit.
     if (steady_clock().now() > give_up_at) std::_Exit(std::to_underlying(Exit::fine));

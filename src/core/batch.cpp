@@ -40,6 +40,12 @@ RowList Batch::rows_in(Stage stage) const {
   return rows;
 }
 
+RowList Batch::fresh_records() const {
+  RowList rows = rows_in(Stage::fresh);
+  if (claimed) std::erase_if(rows, [this](Row row) { return part_number(row) > 0; });
+  return rows;
+}
+
 void Batch::close_shard(std::string_view name) {
   for (Row row = 0; row < size(); ++row) {
     if (shard_of(row).name == name) verdicts[row].stage = Stage::closed;
@@ -68,11 +74,13 @@ void Batch::clear() {
 std::string Batch::origin(Row row) const {
   const Shard& shard = shard_of(row);
   if (jobs) return "job " + position_of(row);
-  return shard.file.empty() ? position_of(row) : fmt::format("{}:{}", shard.file, entries[row].line);
+  return shard.file.empty() ? position_of(row)
+                            : fmt::format("{}:{}{}", shard.file, entries[row].line, part_suffix(part_number(row)));
 }
 
 std::string Batch::position_of(Row row) const {
-  return jobs ? std::to_string(entries[row].offset) : fmt::format("{}@{}", shard_of(row).name, entries[row].offset);
+  return jobs ? std::to_string(entries[row].offset)
+              : fmt::format("{}@{}{}", shard_of(row).name, entries[row].offset, part_suffix(part_number(row)));
 }
 
 std::optional<std::string> Batch::header(Row row, std::string_view name) const {
@@ -82,6 +90,8 @@ std::optional<std::string> Batch::header(Row row, std::string_view name) const {
   }
   return last;
 }
+
+std::string part_suffix(std::int64_t number) { return number > 0 ? fmt::format("#{}", number) : ""; }
 
 RowList without(Rows all, Rows some) {
   RowList rest;

@@ -31,20 +31,24 @@ struct Shard {
   std::string header{};  // The CSV header that its records need, separator first; empty for JSON.
 };
 
+// One row that `transform` made of a record. A record that has several fans out: it commits by parking a copy of
+// itself for each, which then has its own key, attempts and fate.
+struct Part {
+  Cell key{};
+  Cell payload{};
+};
+
 // A lease on a row of the work table: a job, a parked record, or a dead letter being replayed.
 struct Claim {
   std::int64_t id = 0;
   std::int64_t token = 0;
-  int failures = 0;           // The attempts that it had spent.
-  std::string_view reason{};  // Of the last of them.
-  Cell turn{};                // The key whose turn it has.
-  bool unique = false;        // It has a unique key.
-};
-
-// One row that `transform` made of a record.
-struct Part {
-  Cell key{};
-  Cell payload{};
+  int failures = 0;              // The attempts that it had spent.
+  std::string_view reason{};     // Of the last of them.
+  Cell turn{};                   // The key whose turn it has.
+  bool unique = false;           // It has a unique key.
+  bool replay = false;           // It is a dead letter.
+  std::int64_t part_number = 0;  // From 1, if it is a part of a record that has fanned out:
+  Part part{};                   // this one.
 };
 
 // A record as its source gave it. The views point into the batch's arena.
@@ -137,7 +141,11 @@ struct Batch {
   [[nodiscard]] Cell cell(Row row, std::size_t field) const { return cells[(row * width) + field]; }
   [[nodiscard]] std::span<Cell> cells_of(Row row) { return std::span{cells}.subspan(row * width, width); }
 
+  [[nodiscard]] bool is_replay(Row row) const { return claimed && claims[row].replay; }
+  [[nodiscard]] std::int64_t part_number(Row row) const { return claimed ? claims[row].part_number : 0; }
+  [[nodiscard]] bool fans_out(Row row) const { return parts_of(row).size() > 1; }
   [[nodiscard]] std::span<const Part> parts_of(Row row) const {
+    if (part_number(row) > 0) return {&claims[row].part, 1};
     if (first_parts.empty()) return {};
     return std::span{parts}.subspan(first_parts[row], first_parts[row + 1] - first_parts[row]);
   }
@@ -168,6 +176,8 @@ struct Batch {
   // Gives a record any outcome but `done`. Those that are not final are left to the runner.
   void fail(Row row, Error error);
   [[nodiscard]] RowList rows_in(Stage stage) const;
+  // Without the parts, whose record has been through `where`, `dedupe` and `transform`.
+  [[nodiscard]] RowList fresh_records() const;
   void close_shard(std::string_view name);
   void clear();
 
@@ -200,6 +210,14 @@ using RowResult = std::expected<T, RowError>;
 [[nodiscard]] inline std::unexpected<RowError> blame(Row row, Error error) {
   return std::unexpected{RowError{std::move(error), row}};
 }
+
+// A cell with a copy of the value's text, or NULL.
+[[nodiscard]] inline Cell kept_in(Arena& arena, const Value& value) {
+  return value.is_null() ? Cell{} : Cell{arena.copy(value.text())};
+}
+
+// What follows the id, the position and the origin of a record in those of its part: "#2", or nothing for 0.
+[[nodiscard]] std::string part_suffix(std::int64_t number);
 
 // The rows of `all` that are not in `some`.
 [[nodiscard]] RowList without(Rows all, Rows some);

@@ -23,6 +23,7 @@ struct Budget {
   std::size_t bytes = 0;    // Soft: one record is always allowed.
   // Set in a run that ends with its input: how long it may wait for input that is not ready yet.
   std::optional<Duration> drain{};
+  bool probing = false;  // The handler is down, or the first jobs are bad: go on to others.
   bool closing = false;  // The run is stopping: give only what could not be read again, and then `end`.
 };
 

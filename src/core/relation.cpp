@@ -10,14 +10,15 @@ namespace pawl::detail {
 namespace {
 
 std::string id_of(const Batch& batch, Row row, const Columns& id) {
+  const std::string part = part_suffix(batch.part_number(row));
   if (id.empty()) {
-    std::optional<std::string> event_id = batch.jobs ? std::nullopt : batch.header(row, "event_id");
-    return event_id ? *std::move(event_id) : batch.position_of(row);
+    const std::optional<std::string> event_id = batch.jobs ? std::nullopt : batch.header(row, "event_id");
+    return event_id ? *event_id + part : batch.position_of(row);
   }
-  if (id.size() == 1) return to_value(batch.cell(row, id[0].field), id[0].type).text();
+  if (id.size() == 1) return to_value(batch.cell(row, id[0].field), id[0].type).text() + part;
   std::vector<std::string> parts;
   for (const Column& column : id) parts.push_back(json_value(to_value(batch.cell(row, column.field), column.type)));
-  return "[" + join(parts, ",") + "]";
+  return "[" + join(parts, ",") + "]" + part;
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "sinks/handler_sink.hpp"
 #include "sinks/sinks.hpp"
 #include "sources/sources.hpp"
+#include "state/work.hpp"
 
 namespace pawl::detail {
 namespace {
@@ -44,6 +45,7 @@ std::unique_ptr<Sink> calling_sink(const Settings& settings, const Pipeline& pip
                     .with_fields = std::holds_alternative<Function>(sink.call),
                     .concurrency = pipeline.concurrency,
                     .rate = pipeline.rate,
+                    .jobs = world.pipeline.starts_with(job_prefix),
                     .stops = pipeline.on_failure == OnFailure::stop,
                     .grace = waker != nullptr ? 200ms : 0ms,
                     .seed = world.seed + 4},

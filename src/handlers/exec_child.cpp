@@ -133,7 +133,8 @@ void ExecChild::take_exit() {
     return;
   }
   const std::string how = process_->end().value_or("closed its standard output");
-  fail(failure(Outcome::retry, fmt::format("the handler {} without answering", how), printable(printed_)).error());
+  fail(failure(Outcome::retry, fmt::format("the handler {} without answering", how), printable(printed_)).error(),
+       true);
 }
 
 void ExecChild::expire() {
@@ -152,15 +153,17 @@ void ExecChild::cancel() {
 }
 
 // A child that has answered before, and has not touched this question, was done with its work or broken by the last
-// call: that is no fault of this one. A fresh child has no such excuse, so no question goes round for ever.
-void ExecChild::fail(Error error) {
+// call: that is no fault of this one. A fresh child has no such excuse, so no question goes round for ever,
+// but if one after another exits before it reads, the program is broken and not the records.
+void ExecChild::fail(Error error, bool exited) {
   static_cast<void>(process_->end());
-  const bool blameless = has_answered_ && process_->unread() >= written_;
+  const bool untouched = process_->unread() >= written_;
+  const bool blameless = has_answered_ && untouched;
   stop();
   if (blameless) {
     pass_on();
   } else {
-    reply({.error = std::move(error)});
+    reply({.error = std::move(error), .evidence = exited && untouched ? Evidence::ambiguous : Evidence::stated});
   }
 }
 

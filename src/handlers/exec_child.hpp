@@ -65,7 +65,7 @@ class ExecChild {
   void take_output(std::string_view bytes);
   void accept(Reply answer);
   void take_exit();
-  void fail(Error error);
+  void fail(Error error, bool exited = false);
   void stop();
   void reply(Reply reply);
   void pass_on();

@@ -91,7 +91,7 @@ Reply judge(const Response& response, const Http& http) {
   Error error{.outcome = outcome, .message = fmt::format("HTTP {}", response.status)};
   if (!chosen && outcome == Outcome::fatal) {
     error.message += ": redirects are not followed; set the URL to where it redirects";
-    if (!response.location.empty()) error.detail = printable(masked_url(std::string{response.location}));
+    if (!response.location.empty()) error.detail = printable(masked_url(std::string{response.location}, true));
   } else {
     error.detail = printable(trim(response.body));
   }

@@ -65,7 +65,7 @@ Result<> check_http(const Http& http) {
   return {};
 }
 
-std::string masked_url(const std::string& url) {
+std::string masked_url(const std::string& url, bool with_path) {
   // In text that cannot be parsed, any part may be the secret.
   constexpr const char* unreadable = "(an invalid URL)";
   const Result<Url> parsed = parse_url(url);
@@ -74,6 +74,7 @@ std::string masked_url(const std::string& url) {
   for (const CURLUPart part : {CURLUPART_USER, CURLUPART_PASSWORD, CURLUPART_QUERY, CURLUPART_FRAGMENT}) {
     curl_url_set(parsed->get(), part, nullptr, 0);
   }
+  if (!with_path) curl_url_set(parsed->get(), CURLUPART_PATH, nullptr, 0);  // Many webhooks have their secret there.
   char* text = nullptr;
   curl_url_get(parsed->get(), CURLUPART_URL, &text, 0);
   const Owned<char, curl_free> owner{text};

@@ -50,7 +50,7 @@ class StandardErrorLog final : public Log {
 
   [[nodiscard]] std::string text(std::string_view pipeline, const Event& event) const {
     std::string line = terminal_ ? "" : "run=" + run_ + " ";
-    line.append(pipeline).append(": ").append(event.message);
+    line.append(pipeline).append(pipeline.empty() ? "" : ": ").append(event.message);
     if (!event.position.empty()) line += " at " + event.position;
     if (!event.reason.empty()) line += ": " + event.reason;
     return printable(line, 4000);

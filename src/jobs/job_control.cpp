@@ -110,11 +110,11 @@ Result<std::optional<std::int64_t>> JobControl::enqueue(const Job& job, bool aud
     const Value added =
         PAWL_TRY(tx.value(R"(
       INSERT INTO pawl_work (job, state, pipeline, priority, precedence, run_at, exclusive_key, unique_key, business_key,
-                             payload, headers)
-      VALUES (1, 'suspended', $1, $2, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING RETURNING id)",
+                             payload, headers, inherits)
+      VALUES (1, 'suspended', $1, $2, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING RETURNING id)",
                           {queue, priority, microseconds_of(job.run_at.value_or(tx.now())), or_null(job.exclusive_key),
                            or_null(job.unique_key), or_null(job.business_key), Bytes{job.payload},
-                           headers.empty() ? Value{} : Bytes{headers}}));
+                           headers.empty() ? Value{} : Bytes{headers}, job.priority ? 0 : 1}));
     if (added.is_null()) return std::nullopt;
     const std::int64_t id = added.integer();
     PAWL_TRY(put_in_place(tx, {&id, 1}));
@@ -164,6 +164,7 @@ Result<std::int64_t> JobControl::set(const JobFilter& filter, std::optional<std:
   if (priority) changes.push_back(fmt::format("priority {}", *priority));
   if (run_at) changes.push_back("due " + timestamp_text(*run_at));
   return apply({.statement = R"(UPDATE pawl_work SET priority = coalesce($2, priority),
+                                  inherits = CASE coalesce($2, priority) WHEN priority THEN inherits ELSE 0 END,
                                   precedence = coalesce($2, priority), run_at = coalesce($3, run_at))",
                 .guard = "state <> 'done'",
                 .parameters = {priority, run_at ? microseconds_of(*run_at) : Value{}},

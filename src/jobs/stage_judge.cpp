@@ -98,7 +98,7 @@ Result<StageJudge::Ruling> StageJudge::rule_on_stall(Tx& tx, const StagedRetry& 
   bool hopeless = false;
   for (const std::string& queue : PAWL_TRY(queues_of(tx, retry, false))) {
     const PipelineRow row = PAWL_TRY(read_pipeline(tx, queue)).value_or(PipelineRow{});
-    if (row.paused && !queue.starts_with(job_prefix)) obstacle = queue + " is paused";
+    if (row.pause != PauseState::none && !queue.starts_with(job_prefix)) obstacle = queue + " is paused";
     if (!row.heartbeat.reason.empty()) obstacle = row.heartbeat.reason;
     hopeless |= row.heartbeat.state == "failed" && row.heartbeat.run == world_.run;
   }

@@ -123,12 +123,13 @@ Result<> save_staged_retry(Tx& tx, const StagedRetry& retry) {
   return {};
 }
 
+// Of incidents, those that have just failed again go last. Dead letters keep their source's order, and so their keys'.
 Result<> begin_stage(Tx& tx, StagedRetry& retry) {
   const Table taken = PAWL_TRY(tx.query(work_sql(tx.dialect(), R"(
     UPDATE pawl_work
     SET retry_stage = $3, spent = 0, run_at = $2, state = CASE state WHEN 'dead' THEN {place} ELSE state END
     WHERE id IN (SELECT id FROM pawl_work WHERE retry_id = $1 AND retry_stage IS NULL AND state <> 'done'
-                 ORDER BY state = 'dead', coalesce(last_failed_at, 0), id LIMIT $4)
+                 ORDER BY state = 'dead', CASE job WHEN 1 THEN coalesce(last_failed_at, 0) ELSE seq END, id LIMIT $4)
     RETURNING exclusive_key)"),
                                         {retry.id, microseconds_of(tx.now()), retry.stage + 1, retry.staging.size}));
   PAWL_TRY(pass_turns(tx, keys_in(taken)));

@@ -8,6 +8,7 @@
 #include "core/units.hpp"
 #include "jobs/job_control.hpp"
 #include "ops/explain_sinks.hpp"
+#include "store/sql_text.hpp"
 
 namespace pawl::detail {
 namespace {
@@ -40,6 +41,8 @@ std::string guarantee_of(bool calls, bool piped) {
 std::string order_of(const Pipeline& pipeline, bool calls, bool piped) {
   std::string read = piped ? "as the records arrive" : "file by file in the order of their names, and line by line";
   if (!calls) return read;
+  if (pipeline.key.empty() && mentions(pipeline.transform.text, "key"))
+    return "for each key that `transform` gives: " + read;
   if (pipeline.key.empty()) return "none is promised, since no `key` is set";
   return fmt::format("for each {}: {}. A record that waits holds up only its own key", pipeline.key, read);
 }

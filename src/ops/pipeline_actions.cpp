@@ -4,10 +4,13 @@
 
 #include <algorithm>
 #include <ranges>
+#include <thread>
 
 #include "core/text.hpp"
 #include "engine/assembly.hpp"
+#include "io/system.hpp"
 #include "sinks/sinks.hpp"
+#include "state/parked.hpp"
 #include "state/pipelines.hpp"
 #include "state/work.hpp"
 #include "store/sql_text.hpp"
@@ -15,15 +18,37 @@
 namespace pawl::detail {
 namespace {
 
+using namespace std::chrono_literals;
+
 // Pipelines that only the store knows count too: they may be a program's, or have been taken out of the settings.
-Result<PipelineRow> take_hold(const Desk& desk, Tx& tx, const std::string& name) {
+Result<PipelineRow> lock_row(const Desk& desk, Tx& tx, const std::string& name) {
   if (name.starts_with(job_prefix)) return desk.unknown_pipeline(name);
   PAWL_TRY(lock_pipeline(tx, name));
   if (desk.find(name) != nullptr) PAWL_TRY(register_pipeline(tx, name));
   const std::optional<PipelineRow> row = PAWL_TRY(read_pipeline(tx, printable(name)));
   if (!row) return desk.unknown_pipeline(name);
-  PAWL_TRY(interrupt_runners(tx, name));
   return *row;
+}
+
+Result<PipelineRow> take_hold(const Desk& desk, Tx& tx, const std::string& name) {
+  const PipelineRow row = PAWL_TRY(lock_row(desk, tx, name));
+  PAWL_TRY(interrupt_runners(tx, name));
+  return row;
+}
+
+// Gives a live handler's runner time to finish its open calls and commit them.
+Result<> await_pause(Desk& desk, const std::string& name) {
+  const Instant deadline = after(steady_clock().now() + 1s, desk.settings().shutdown_timeout);
+  const auto is_busy = [&name](Tx& tx) -> Result<bool> {
+    const std::optional<PipelineRow> row = PAWL_TRY(read_pipeline(tx, name));
+    return row && row->pause == PauseState::asked && is_alive(*row, tx.now());
+  };
+  while (steady_clock().now() < deadline && PAWL_TRY(desk.transact(Access::read, is_busy)))
+    std::this_thread::sleep_for(20ms);
+  return desk.transact(Access::write, [&](Tx& tx) -> Result<> {
+    PAWL_TRY(take_hold(desk, tx, name));
+    return confirm_pause(tx, name);
+  });
 }
 
 // `change` returns the detail for the audit trail.
@@ -77,19 +102,33 @@ Result<> wipe_state(Tx& tx, const std::string& name, Wipe wipe) {
 }  // namespace
 
 Result<Deed> set_paused(Desk& desk, const std::string& name, bool paused) {
-  return act(desk, paused ? "pause" : "resume", name, [&](Tx& tx, const PipelineRow& /*row*/) -> Result<std::string> {
-    PAWL_TRY(tx.execute("UPDATE pawl_pipelines SET paused = $2 WHERE name = $1", {name, paused ? 1 : 0}));
-    return paused ? "paused" : "resumed";
-  });
+  const Deed deed{
+      .action = paused ? "pipeline pause" : "pipeline resume", .target = name, .detail = paused ? "paused" : "resumed"};
+  const bool asked = PAWL_TRY(desk.transact(Access::write, [&](Tx& tx) -> Result<bool> {
+    const PipelineRow row = PAWL_TRY(lock_row(desk, tx, name));
+    const bool asks = paused && !row.owner.empty() && row.pause != PauseState::made;
+    if (!asks) PAWL_TRY(interrupt_runners(tx, name));
+    PAWL_TRY(set_pause(tx, name, asks ? PauseState::asked : paused ? PauseState::made : PauseState::none));
+    PAWL_TRY(audit(tx, desk.actor(), deed));
+    return asks;
+  }));
+  if (asked) PAWL_TRY(await_pause(desk, name));
+  return deed;
 }
 
 Result<Deed> skip_record(Desk& desk, const std::string& name) {
   return act(desk, "skip", name, [&](Tx& tx, const PipelineRow& row) -> Result<std::string> {
-    if (row.heartbeat.blocked_at.empty())
-      return fatal(fmt::format("\"{}\" is not stuck at any one record; see `pawl status`", name));
-    const std::string reason = row.heartbeat.reason.substr(0, row.heartbeat.reason.find(". `on_failure`"));
-    PAWL_TRY(
-        tx.execute("UPDATE pawl_pipelines SET skip_at = blocked_at, skip_reason = $2 WHERE name = $1", {name, reason}));
+    std::string position = row.heartbeat.blocked_at;
+    std::string reason = row.heartbeat.reason.substr(0, row.heartbeat.reason.find(". `on_failure`"));
+    if (position.empty()) {
+      const std::optional<ParkedRecord> parked = PAWL_TRY(first_waiting(tx, name));
+      if (!parked) return fatal(fmt::format("\"{}\" is not stuck at any one record; see `pawl status`", name));
+      PAWL_TRY(end_wait(tx, parked->id));
+      position = parked->position;
+      reason = parked->origin + ": " + parked->reason;
+    }
+    PAWL_TRY(tx.execute("UPDATE pawl_pipelines SET skip_at = $2, skip_reason = $3 WHERE name = $1",
+                        {name, position, reason}));
     return "will set aside " + reason;
   });
 }
@@ -110,6 +149,7 @@ Result<Deed> seek_pipeline(Desk& desk, const std::string& name, const SeekTarget
     for (const Checkpoint& checkpoint : moved) PAWL_TRY(save_checkpoint(tx, name, checkpoint));
     if (moved.size() == 1) {
       const FileMark mark = FileMark::from(moved.front());
+      if (mark.lines == 0) return "goes on at the start of " + printable(mark.path);
       return fmt::format("goes on after line {} of {}", grouped(mark.lines), printable(mark.path));
     }
     return fmt::format("goes on at the {} of {}", target.place.offset ? "start" : "end",

@@ -1,11 +1,15 @@
 #include "ops/status.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
+#include "core/text.hpp"
 #include "engine/assembly.hpp"
 #include "jobs/job_control.hpp"
 #include "jobs/scheduler.hpp"
 #include "state/dead_letters.hpp"
+#include "state/parked.hpp"
 #include "state/pipelines.hpp"
 
 namespace pawl::detail {
@@ -19,7 +23,7 @@ Result<PipelineRow> row_of(Tx& tx, const std::string& queue) {
 Heartbeat standing_of(const PipelineRow& row, Instant now, const char* paused, bool in_settings) {
   Heartbeat standing = row.heartbeat;
   const bool active = standing.state == "starting" || standing.state == "running" || standing.state == "stopping";
-  if (row.paused && standing.state != "failed") {
+  if (row.pause != PauseState::none && standing.state != "failed") {
     standing.state = paused;
   } else if (active && !is_alive(row, now)) {
     standing.state = "interrupted";
@@ -39,6 +43,12 @@ Result<PipelineStatus> status_of(const Desk& desk, Tx& tx, const std::string& na
                         .totals = row.totals,
                         .dead_letters = PAWL_TRY(count_dead_letters(tx, {.pipeline = name})),
                         .committed_at = row.committed_at};
+  if (status.reason.empty()) {
+    if (const std::optional<ParkedRecord> parked = PAWL_TRY(first_waiting(tx, name))) {
+      status.reason = fmt::format("{} is parked until {} after {}: {}", parked->origin, timestamp_text(parked->due),
+                                  counted(parked->attempts, "failed attempt"), parked->reason);
+    }
+  }
   const auto* file = pipeline != nullptr ? std::get_if<FileSource>(&pipeline->source) : nullptr;
   if (file != nullptr && file->file != "-") {
     const Result<FileBacklog> backlog =

@@ -1,6 +1,6 @@
 #include "runner/admission.hpp"
 
-#include "state/setbacks.hpp"
+#include "state/parked.hpp"
 #include "state/turns.hpp"
 #include "store/sql_text.hpp"
 
@@ -53,7 +53,7 @@ RowResult<Exceptions> Admission::filter(Tx& tx, const Batch& batch, Rows rows) c
 Result<> Admission::screen(Tx& tx, Batch& batch) {
   if (!filter_.text.empty()) {
     RowResult<Halved> halved =
-        halve(tx, batch.rows_in(Stage::fresh), {.attempt = [&](Rows rows) { return filter(tx, batch, rows); }});
+        halve(tx, batch.fresh_records(), {.attempt = [&](Rows rows) { return filter(tx, batch, rows); }});
     if (!halved) return Failure{halved.error().error};
     for (auto& [row, error] : halved->exceptions) batch.fail(row, std::move(error));
   }
@@ -67,12 +67,12 @@ Result<> Admission::screen(Tx& tx, Batch& batch) {
   return follows_parked_ && !batch.claimed ? park_followers(tx, batch) : Result<>{};
 }
 
-// A record goes behind the parked ones of its key.
+// A record goes behind the parked ones of its key. One that fans out puts each of its parts there itself.
 Result<> Admission::park_followers(Tx& tx, Batch& batch) const {
   if (!PAWL_TRY(has_parked(tx, pipeline_))) return {};
   std::map<std::string_view, RowList> lanes;
   for (const Row row : batch.rows_in(Stage::fresh)) {
-    if (const Cell lane = batch.lane(row); !lane.is_null()) lanes[lane.text()].push_back(row);
+    if (const Cell lane = batch.lane(row); !lane.is_null() && !batch.fans_out(row)) lanes[lane.text()].push_back(row);
   }
   Keys turns;
   for (const auto& [lane, rows] : lanes) turns.insert(turn_of(pipeline_, lane));

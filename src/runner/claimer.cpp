@@ -19,12 +19,6 @@ constexpr int admissions_before_claims = 40;
 
 void append(ClaimedRows& all, ClaimedRows more) { std::ranges::move(more, std::back_inserter(all)); }
 
-void put_in_order(ClaimedRows& rows) {
-  std::ranges::sort(rows, [](const ClaimedRow& a, const ClaimedRow& b) {
-    return a.precedence != b.precedence ? a.precedence > b.precedence : a.id < b.id;
-  });
-}
-
 Result<> keep_first(Tx& tx, ClaimedRows& rows, std::size_t count) {
   std::vector<std::int64_t> ids;
   for (std::size_t i = count; i < rows.size(); ++i) ids.push_back(rows[i].id);
@@ -37,8 +31,8 @@ Result<> fit(Tx& tx, ClaimedRows& rows, std::size_t& bytes) {
   std::size_t count = 0;
   for (; count < rows.size() && bytes > 0; ++count) {
     ClaimedRow& row = rows[count];
-    bytes -= std::min(bytes, row.size.value_or(0));
-    if (row.size && !row.payload) row.payload = PAWL_TRY(read_payload(tx, row.id));
+    bytes -= std::min(bytes, row.size.value_or(0) + row.call_size);
+    PAWL_TRY(read_payloads(tx, row));
   }
   return keep_first(tx, rows, count);
 }
@@ -70,7 +64,8 @@ Result<Haul> Claimer::claim(Tx& tx, const Budget& budget, std::int64_t token, bo
                              .limit = one_by_one_ ? 1 : budget.records,
                              .token = token,
                              .lease = queue.lease,
-                             .priorities = queue.priorities};
+                             .priorities = queue.priorities,
+                             .after_id = budget.probing ? last_probed_ : 0};
   std::size_t bytes = std::max<std::size_t>(budget.bytes, 1);
   Haul haul;
   if (queue.only) {
@@ -80,10 +75,15 @@ Result<Haul> Claimer::claim(Tx& tx, const Budget& budget, std::int64_t token, bo
   }
   if (!queue.jobs) PAWL_TRY(lock_pipeline(tx, queue_));
   haul.outlook = PAWL_TRY(look(tx, budget.drain.has_value()));
+  if (const Instant end = haul.outlook.first_lease_end;
+      std::exchange(locked_out_, false) && end <= tx.now() && std::exchange(spared_lease_end_, end) != end) {
+    spared_until_ = tx.now() + (queue.lease / 5);
+  }
   if (queue.jobs) {
     PAWL_TRY(claim_jobs(tx, request, idle, haul));
     put_in_order(haul.rows);
     PAWL_TRY(single_out(tx, idle, haul));
+    last_probed_ = budget.probing && !haul.rows.empty() ? haul.rows.back().id : 0;
     PAWL_TRY(fit(tx, haul.rows, bytes));
   } else if (!haul.outlook.paused) {
     PAWL_TRY(claim_records(tx, request, bytes, haul));
@@ -96,7 +96,10 @@ Result<Haul> Claimer::claim(Tx& tx, const Budget& budget, std::int64_t token, bo
 
 Result<> Claimer::do_chores(Tx& tx, Haul& haul) {
   const Instant now = tx.now();
-  if (haul.outlook.first_lease_end <= now) haul.changed |= PAWL_TRY(expire_leases(tx));
+  if (haul.outlook.first_lease_end <= now) {
+    if (now < spared_until_) haul.hindered = true;
+    if (now >= spared_until_) haul.changed |= PAWL_TRY(expire_leases(tx));
+  }
   if (haul.outlook.next_timer <= now) {
     PAWL_TRY(fire_timers(tx, queue_));
     haul.changed = true;

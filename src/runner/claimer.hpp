@@ -28,6 +28,8 @@ class Claimer {
   // Whether the job has been through a process's death, and the next would make it an incident. It may have been a
   // bystander, so it runs alone.
   [[nodiscard]] bool last_chance(const ClaimedRow& row) const;
+  // The store has kept this runner waiting, and so perhaps others from renewing their leases.
+  void note_lockout() { locked_out_ = true; }
 
  private:
   [[nodiscard]] bool has_chores(const Outlook& outlook, Instant now) const;
@@ -39,6 +41,10 @@ class Claimer {
   const Policy& policy_;
   std::string queue_;
   Instant next_ageing_{};
+  std::int64_t last_probed_ = 0;
+  bool locked_out_ = false;
+  Instant spared_lease_end_{};  // Each gets one respite, so that a store that is always slow still frees it.
+  Instant spared_until_{};
   int admissions_in_a_row_ = 0;
   bool one_by_one_ = false;
 };

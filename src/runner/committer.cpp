@@ -59,7 +59,10 @@ Progress<Hold> Committer::commit(Prefix prefix) {
   // The data failed in a way that no savepoint holds: a deferred constraint, or ON CONFLICT ROLLBACK.
   std::erase_if(prefix.rows, [&](Row row) { return batch.verdicts[row].outcome != Outcome::done; });
   if (whole || prefix.rows.empty()) return std::unexpected{Obstacle{fatal(error.message).error()}};
-  if (prefix.rows.size() == 1) batch.fail(prefix.rows.front(), error);
+  if (prefix.rows.size() == 1) {
+    batch.fail(prefix.rows.front(),
+               policy_.retries_errors ? failure(Outcome::retry, error.message, error.detail).error() : error);
+  }
   pace_.narrow(prefix.rows.size());
   return Hold::held;
 }
@@ -92,7 +95,7 @@ RowResult<Hold> Committer::transact(Prefix& prefix) {
     close(*prefix.flight, written);
     return Hold::held;
   }
-  PAWL_TRY(enforce_max_rejected(batch, written));
+  PAWL_TRY(enforce_max_rejected(tx, batch, written));
   PAWL_TRY(writing_.settle(tx, batch, written));
   PAWL_TRY(source.advance(tx, batch, written.rows));
   note(batch, written);
@@ -111,14 +114,19 @@ RowResult<Hold> Committer::transact(Prefix& prefix) {
   } else {
     out_of_step_ = true;  // Should the transaction fail, this batch is gone.
   }
-  if (!batch.claimed) window_.add(written.counts);
+  (batch.claimed ? parked_window_ : window_).add(written.judged);
   close(*prefix.flight, written);
   return Hold::held;
 }
 
-Result<> Committer::enforce_max_rejected(const Batch& batch, const Written& written) const {
-  if (batch.claimed || !window_.exceeded_by(written.counts, policy_.max_rejected)) return {};
-  const Counts recent = window_.with(written.counts);
+Result<> Committer::enforce_max_rejected(Tx& tx, const Batch& batch, const Written& written) const {
+  const RejectionWindow& window = batch.claimed ? parked_window_ : window_;
+  if (batch.jobs || !window.exceeded_by(written.judged, policy_.max_rejected)) return {};
+  if (batch.claimed) {  // Parking gathers the few bad records of a long, good input, and they then fail in a row.
+    Counts ever = PAWL_TRY(read_pipeline(tx, world_.pipeline)).value_or(PipelineRow{}).totals;
+    if (!RejectionWindow{}.exceeded_by(ever += written.counts, policy_.max_rejected)) return {};
+  }
+  const Counts recent = window.with(written.judged);
   const auto& [row, error] = *written.dead.begin();
   return fatal(fmt::format(
       "{} of the last {} failed, which is more than `max_rejected` ({}), so the last {} not committed. "
@@ -143,7 +151,7 @@ void Committer::close(Flight& flight, Written& written) {
   flight.committed = true;
   for (const Row row : written.rows) batch.verdicts[row].stage = Stage::closed;
   std::erase_if(batch.results, [&](const auto& result) { return batch.verdicts[result.first].stage == Stage::closed; });
-  parked_ |= written.setbacks.size() > written.dead.size();
+  parked_ |= written.setbacks.size() > written.dead.size() || !written.fanned_out.empty();
   if (!written.halt) return;
   auto& [row, error] = *written.halt;
   batch.verdicts[row].processed = !batch.verdicts[row].twin;

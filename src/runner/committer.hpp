@@ -42,7 +42,7 @@ class Committer {
 
  private:
   [[nodiscard]] RowResult<Hold> transact(Prefix& prefix);
-  [[nodiscard]] Result<> enforce_max_rejected(const Batch& batch, const Written& written) const;
+  [[nodiscard]] Result<> enforce_max_rejected(Tx& tx, const Batch& batch, const Written& written) const;
   void note(const Batch& batch, const Written& written);
   void close(Flight& flight, Written& written);
   void confirm();
@@ -53,6 +53,7 @@ class Committer {
   Writing writing_;
   Pace pace_;
   RejectionWindow window_;
+  RejectionWindow parked_window_;
   Counts counts_;
 
   std::optional<Tx> tx_;

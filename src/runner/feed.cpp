@@ -57,7 +57,10 @@ std::size_t Feed::room_for_claims(const Flights& flights, Instant now) {
 }
 
 Result<> Feed::claim(const Flights& flights, Instant now) {
-  const Budget budget{.records = room_for_claims(flights, now), .bytes = plan_.policy.batch.bytes, .drain = drain_};
+  const Budget budget{.records = room_for_claims(flights, now),
+                      .bytes = plan_.policy.batch.bytes,
+                      .drain = drain_,
+                      .probing = plan_.policy.queue.jobs && plan_.sink->outage()};
   sated_ = budget.records == 0;
   if (sated_) return {};
   if (!spare_) spare_ = std::make_unique<Batch>();
@@ -76,8 +79,8 @@ Result<> Feed::claim(const Flights& flights, Instant now) {
 
 Result<Flow> Feed::read(const Flights& flights) {
   if (!plan_.source) return Flow::end;
-  // While parked records keep the handler busy, reading on would only park more.
-  if (plan_.policy.calls && work_.held() > 0 && !closing_ && plan_.sink->appetite() == 0) return Flow::idle;
+  // While parked records keep the handler busy, reading on would only park more. A pipe has no safer place to wait.
+  if (plan_.policy.calls && work_.held() > 0 && rereadable() && plan_.sink->appetite() == 0) return Flow::idle;
   if (!source_failure_) {
     Result<Taken> taken = intake_.take();
     if (taken) {

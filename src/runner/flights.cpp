@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "state/id_list.hpp"
+#include "state/inbox.hpp"
 
 namespace pawl::detail {
 namespace {
@@ -32,9 +32,13 @@ Flights::Flights(const Plan& plan, const World& world, std::optional<Duration> d
 void Flights::add(BatchPtr batch, Source& source) {
   batch->serial = ++serial_;
   Flight& flight = flights_.emplace_back(Flight{.batch = std::move(batch), .source = &source});
-  if (policy_.calls && !flight.batch->claimed) follow_parked(flight);
+  if (policy_.calls && !flight.batch->jobs) follow_parked(flight);
   RowList fresh = flight.batch->rows_in(Stage::fresh);
   if (sink_.asynchronous() && !policy_.relation.id.empty()) fresh = hold_back_twins(flight, fresh);
+  if (policy_.calls &&
+      policy_.on_failure == OnFailure::stop) {  // The sink must not go past those that are dead already.
+    for (const auto& [row, fault] : flight.batch->faults) sink_.give_up(*flight.batch, row);
+  }
   start(*flight.batch, fresh);
 }
 
@@ -42,8 +46,18 @@ void Flights::add(BatchPtr batch, Source& source) {
 void Flights::follow_parked(Flight& flight) {
   Batch& batch = *flight.batch;
   std::set<std::string_view> parked;
-  for (const Flight& earlier : flights_) parked.insert(earlier.parked_lanes.begin(), earlier.parked_lanes.end());
+  for (const Flight& earlier : flights_) {
+    if (!batch.claimed) parked.insert(earlier.parked_lanes.begin(), earlier.parked_lanes.end());
+  }
   for (Row row = 0; row < batch.size(); ++row) {
+    if (batch.fans_out(row)) {
+      for (const Part& part : batch.parts_of(row)) {
+        if (part.key.is_null()) continue;
+        parked.insert(part.key.text());
+        flight.parked_lanes.insert(part.key.text());
+      }
+      continue;
+    }
     const Cell lane = batch.lane(row);
     if (lane.is_null()) continue;
     if (batch.verdicts[row].stage == Stage::fresh && parked.contains(lane.text())) batch.finish(row, Outcome::snooze);
@@ -56,8 +70,11 @@ RowList Flights::hold_back_twins(Flight& flight, Rows rows) {
   Batch& batch = *flight.batch;
   for (const auto& [id, row] : hash_rows(batch, rows, policy_.relation.id)) {
     if (batch.entries[row].deleted) continue;
-    if (ids_.insert(id).second) {
+    const auto [first, is_new] = ids_.emplace(id, batch.entries[row].content);
+    if (is_new) {
       flight.ids.push_back(id);
+    } else if (policy_.on_failure == OnFailure::stop && !batch.claimed && first->second != batch.entries[row].content) {
+      batch.fail(row, conflict_error(policy_.relation.id));  // Either that, or the first stops the pipeline.
     } else {
       batch.finish(row, Outcome::done);
       batch.verdicts[row].twin = true;
@@ -69,11 +86,13 @@ RowList Flights::hold_back_twins(Flight& flight, Rows rows) {
 void Flights::start(Batch& batch, Rows rows) {
   RowList started;
   for (const Row row : rows) {
-    if (sink_.asynchronous() && !batch.verdicts[row].processed) {
+    if (!sink_.asynchronous() || batch.verdicts[row].processed || batch.fans_out(row)) {
+      batch.finish(row, Outcome::done);
+    } else if (parks_all_) {
+      batch.finish(row, Outcome::snooze);
+    } else {
       batch.verdicts[row].stage = Stage::started;
       started.push_back(row);
-    } else {
-      batch.finish(row, Outcome::done);
     }
   }
   if (!started.empty()) sink_.start(batch, started);
@@ -196,6 +215,11 @@ void Flights::park_the_rest(Instant now, bool all) {
         batch.finish(row, Outcome::snooze);
     }
   }
+}
+
+void Flights::park_all() {
+  parks_all_ = true;
+  revoke([](const Batch& batch, Row /*row*/) { return batch.claimed; });
 }
 
 std::optional<Obstacle> Flights::waiting_record() const {

@@ -69,6 +69,9 @@ class Flights {
   // Once the sink is closed: judges its last failures and, so that no call is made again, parks what is unfinished
   // before a record that is finished, or else `all` that is.
   void park_the_rest(Instant now, bool all);
+  // After that: lets go of the claimed records, and parks all that come from now on.
+  void park_all();
+  [[nodiscard]] bool parks_all() const { return parks_all_; }
   // Hands back the batches whose records are all closed.
   void retire();
   // Lets go of some records, wherever they are.
@@ -97,7 +100,8 @@ class Flights {
   std::uint64_t serial_ = 0;
   std::list<Flight> flights_;
   std::multimap<Instant, Place> waiting_;
-  std::set<Hash128> ids_;  // Of the records that were started.
+  std::map<Hash128, std::uint64_t> ids_;  // Of the records that were started, with their content.
+  bool parks_all_ = false;
 };
 
 }  // namespace pawl::detail

@@ -1,7 +1,5 @@
 #include "runner/runner.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "state/audit.hpp"
@@ -13,18 +11,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration heed_interval = 250ms;
 constexpr Duration housekeeping_interval = 1min;
 constexpr Duration turn_wait = 2ms;
-constexpr Duration salvage_time = 2s;
-
-Obstacle because(std::string message) { return fatal(std::move(message)).error(); }
-
-Obstacle gave_up(Obstacle obstacle, Duration waited) {
-  obstacle.error.outcome = Outcome::unavailable;
-  obstacle.error.message = fmt::format("gave up after waiting {}: {}", duration_text(waited), obstacle.error.message);
-  return obstacle;
-}
 
 }  // namespace
 
@@ -55,37 +43,6 @@ Instant Runner::step(Instant now) {
                                  : phase_ == Phase::resume ? resume(now)
                                                            : prepare(now);
   return wake ? *wake : recover_from(wake.error(), now);
-}
-
-std::optional<Instant> Runner::heed_stop(Instant now) {
-  if (!stop_requested_) return std::nullopt;
-  const bool rereadable = feed_.rereadable();
-  if (!stop_by_) {
-    const Duration timeout = plan_.policy.shutdown_timeout;
-    stop_by_ = after(now, plan_.policy.calls ? timeout - std::min(timeout / 5, salvage_time) : timeout);
-    standing_.become(State::stopping);
-    feed_.close();
-    if (rereadable) plan_.sink->wind_down();
-  }
-  const bool stuck = phase_ != Phase::work || standing_.in_outage() || committer_.open_transaction() != nullptr;
-  if (rereadable ? stuck : !generation_) return end(State::stopped);
-  if (now < *stop_by_) return std::nullopt;
-  salvage(now, true);
-  if (rereadable || (plan_.policy.calls && input_ended_ && flights_.empty())) return end(State::stopped);
-  return end(State::failed, because("some input was read but not committed within `shutdown_timeout`"));
-}
-
-// Ends a handler's calls, and commits what it has finished, so that no call is made again without need.
-void Runner::salvage(Instant now, bool parks) {
-  if (!plan_.policy.calls || phase_ != Phase::work || standing_.in_outage()) return;
-  plan_.sink->close();
-  if (parks) flights_.park_the_rest(now, !feed_.rereadable());
-  const Instant deadline = world_.clock.now() + salvage_time;
-  while (std::optional<Prefix> prefix = flights_.prefix()) {
-    if (committer_.commit(*std::move(prefix)) != Hold::held || world_.clock.now() >= deadline) break;
-    flights_.retire();
-  }
-  flights_.retire();
 }
 
 Result<> Runner::set_up(Tx& tx) {
@@ -155,7 +112,10 @@ Progress<Instant> Runner::resume(Instant now) {
   committer_.resume(*row);
   if (!ours) {
     const Obstacle elsewhere = because("another process has taken over its handler");
-    if (mode_.drain) return end(State::stopped, elsewhere);
+    standing_by_since_ = standing_by_since_.value_or(now);
+    // A drain leaves its input to the other, unless that is its own pipe.
+    if (mode_.drain && (feed_.rereadable() || now - *standing_by_since_ >= *mode_.drain))
+      return end(State::stopped, elsewhere);
     if (standing_.report().reason != elsewhere.error.message)
       world_.info({.message = "standing by", .reason = elsewhere.error.message});
     standing_.recover(now);
@@ -164,6 +124,7 @@ Progress<Instant> Runner::resume(Instant now) {
     return not_before_ = now + 1s;
   }
   has_owned_ = true;
+  standing_by_since_.reset();
   feed_.admission().resume(*row);
   standing_.update(committer_.counts(), feed_.status());
   if (generation_.value_or(row->generation) != row->generation) {
@@ -189,8 +150,8 @@ Result<> Runner::heed_operators(Instant now) {
   next_heed_ = now + heed_interval;
   if (!row || row->generation != generation_ || (plan_.policy.calls && row->owner != world_.run)) {
     start_over(Phase::resume);
-  } else if (std::exchange(paused_, row->paused) != row->paused) {
-    world_.info({.message = paused_ ? "paused" : "resumed"});
+  } else if ((std::exchange(pause_, row->pause) == PauseState::none) != (row->pause == PauseState::none)) {
+    world_.info({.message = pause_ == PauseState::none ? "resumed" : "paused"});
   }
   return {};
 }
@@ -230,16 +191,7 @@ Progress<std::optional<Instant>> Runner::tend(Instant now) {
   if (plan_.source && (nudged || now >= next_heed_)) PAWL_TRY(heed_operators(now));
   if (phase_ != Phase::work) return now;
   beat(now);
-  if (paused_ && plan_.policy.calls && !flights_.empty()) {
-    salvage(now, true);
-    start_over(Phase::resume);
-    return now;
-  }
-  if (paused_) {
-    standing_.recover(now);
-    if (stop_by_) return end(State::stopped);
-    return mode_.drain ? end(State::stopped, because("it is paused; see `pawl pipeline resume`")) : next_heed_;
-  }
+  if (pause_ != PauseState::none) return heed_pause(now);
   if (now >= next_housekeeping_ && !stop_by_ && now < feed_.work().next_renewal()) {
     PAWL_TRY(keep_house(now));
     return now;
@@ -256,13 +208,12 @@ Progress<Instant> Runner::work(Instant now) {
 
   const std::optional<Outage> outage = plan_.sink->outage();
   standing_.note_service(outage, now);
-  if (outage && mode_.drain && now - outage->since >= *mode_.drain) {
-    salvage(now, true);
-    return end(State::failed, gave_up(Obstacle{*outage}, now - outage->since));
-  }
+  if (outage && mode_.drain && now - outage->since >= *mode_.drain)
+    return give_up(Obstacle{*outage}, now - outage->since, now);
 
   std::optional<Prefix> prefix = flights_.prefix();
-  const Flow flow = !prefix || plan_.sink->asynchronous() ? PAWL_TRY(feed_.take(flights_, now, open)) : Flow::batch;
+  Flow flow = pause_by_ ? Flow::idle : Flow::batch;
+  if (!pause_by_ && (!prefix || plan_.sink->asynchronous())) flow = PAWL_TRY(feed_.take(flights_, now, open));
   input_ended_ = flow == Flow::end || flow == Flow::closed;
   if (!flights_.empty() && std::exchange(resting_, false)) mode_.lull->rise(this);
   if (!prefix) {
@@ -292,26 +243,6 @@ Progress<Instant> Runner::commit(Prefix prefix, Instant now) {
   return now;
 }
 
-// With nothing in flight: whether the run is over for this runner.
-bool Runner::is_through(Instant now, Flow flow) {
-  WorkSource& work = feed_.work();
-  if (flow == Flow::idle) return false;
-  if (stop_by_) return true;
-  const bool waits = work.next_due() != never && work.next_due() <= after(now, mode_.drain.value_or(forever));
-  if (!work.quiet() || waits) {
-    if (std::exchange(resting_, false)) mode_.lull->rise(this);
-    return false;
-  }
-  if (!mode_.drain) return plan_.source != nullptr;
-  if (mode_.lull == nullptr) return true;
-  if (const Lull::Epoch epoch = mode_.lull->epoch(); std::exchange(epoch_seen_, epoch) != epoch) {
-    work.stir();
-    return false;
-  }
-  resting_ = true;
-  return mode_.lull->rest(this, epoch_seen_);
-}
-
 // There is nothing to commit just now.
 Progress<Instant> Runner::rest(Instant now, Flow flow, Instant sink_wake) {
   if (flow == Flow::batch) return now;
@@ -321,6 +252,7 @@ Progress<Instant> Runner::rest(Instant now, Flow flow, Instant sink_wake) {
   if (!standing_.in_outage()) standing_.wait_for(waiting);
   standing_.update(committer_.counts(), feed_.status());
   if (sink_wake == never) {
+    if (pause_by_) return *(pause_by_ = now);
     if (flights_.empty() && is_through(now, flow)) return end(State::stopped);
     if (stop_by_ && feed_.rereadable() && !flights_.empty()) {
       salvage(now, true);
@@ -350,7 +282,7 @@ Instant Runner::recover_from(const Obstacle& obstacle, Instant now) {
   Duration pause = standing_.suffer(obstacle, now);
   if (feed_.work().held() > 0) pause = std::min(pause, plan_.policy.queue.lease / 10);
   const Duration length = standing_.outage_length(world_.clock.now());
-  if (mode_.drain && length >= *mode_.drain) return end(State::failed, gave_up(obstacle, length));
+  if (mode_.drain && length >= *mode_.drain) return give_up(obstacle, length, now);
   return not_before_ = world_.clock.now() + (mode_.drain ? std::min(pause, *mode_.drain - length) : pause);
 }
 
@@ -358,34 +290,9 @@ void Runner::start_over(Phase phase) {
   committer_.abandon();
   feed_.halt();
   flights_.abandon();
+  if (std::exchange(pause_by_, std::nullopt)) plan_.sink->close();  // It would take on nothing more.
   input_ended_ = false;
   phase_ = phase;
-}
-
-Instant Runner::end(State state, const std::optional<Obstacle>& why) {
-  const bool store_down = why ? why->error.outcome == Outcome::unavailable && why->error.message.contains("the store")
-                              : standing_.in_outage();
-  failed_as_ = why ? why->error.outcome : Outcome::fatal;
-  start_over(Phase::set_up);
-  plan_.sink->close();  // No call may be open once its lease is given back.
-  pass_turn();
-  standing_.update(committer_.counts(), feed_.status());
-  Standing::Ending ending{.state = state, .why = why};
-  if (state == State::stopped) ending.never_seen = feed_.admission().never_seen();
-  // The store hears first, so that whoever sees the run end finds it there.
-  if (!store_down) {
-    static_cast<void>(transact(connection_, Access::write, [&](Tx& tx) -> Result<> {
-      if (PAWL_TRY(store_version(tx)) != latest_store_version()) return {};
-      PAWL_TRY(feed_.work().let_go(tx));
-      if (plan_.policy.queue.only) return {};
-      if (plan_.source) ending.parked = PAWL_TRY(count_parked(tx, world_.pipeline));
-      if (state == State::failed) PAWL_TRY(register_pipeline(tx, world_.pipeline));  // Its setup may be what failed.
-      return note_heartbeat(tx, world_.pipeline, standing_.heartbeat_for(ending));
-    }));
-  }
-  standing_.end(std::move(ending));
-  if (mode_.lull != nullptr) mode_.lull->leave(this);
-  return state == State::failed && !mode_.drain ? world_.clock.now() + heed_interval : never;
 }
 
 // A failed pipeline starts again when an operator has acted on it.

@@ -52,6 +52,9 @@ class Runner {
 
  private:
   enum class Phase : std::uint8_t { set_up, check, resume, work };
+  static constexpr Duration heed_interval = std::chrono::milliseconds{250};
+
+  [[nodiscard]] static Obstacle because(std::string message) { return fatal(std::move(message)).error(); }
 
   [[nodiscard]] Progress<Instant> prepare(Instant now);
   [[nodiscard]] Progress<Instant> resume(Instant now);
@@ -60,17 +63,23 @@ class Runner {
   [[nodiscard]] Result<> keep_house(Instant now);
   [[nodiscard]] Progress<std::optional<Instant>> tend(Instant now);
   [[nodiscard]] Result<bool> take_ownership(Tx& tx, const PipelineRow& row);
-  [[nodiscard]] std::optional<Instant> heed_stop(Instant now);
   [[nodiscard]] Progress<Instant> commit(Prefix prefix, Instant now);
-  [[nodiscard]] bool is_through(Instant now, Flow flow);
-  void salvage(Instant now, bool parks);
   [[nodiscard]] Progress<Instant> rest(Instant now, Flow flow, Instant sink_wake);
   [[nodiscard]] Instant recover_from(const Obstacle& obstacle, Instant now);
   [[nodiscard]] Instant await_repair(Instant now);
-  Instant end(State state, const std::optional<Obstacle>& why = {});
   void start_over(Phase phase);
   void pass_turn();
   void beat(Instant now);
+
+  // In runner_ending.cpp.
+  [[nodiscard]] Instant wind_down_by(Instant now) const;
+  [[nodiscard]] std::optional<Instant> heed_stop(Instant now);
+  [[nodiscard]] Progress<std::optional<Instant>> heed_pause(Instant now);
+  [[nodiscard]] Instant give_up(Obstacle obstacle, Duration waited, Instant now);
+  [[nodiscard]] bool park_all_input(Instant now, Duration limit);
+  void salvage(Instant now, bool parks);
+  [[nodiscard]] bool is_through(Instant now, Flow flow);
+  Instant end(State state, std::optional<Obstacle> why = {});
 
   Plan plan_;
   World world_;
@@ -89,7 +98,10 @@ class Runner {
   bool take_over_ = true;
   bool turn_passed_ = false;
   std::optional<std::int64_t> generation_;
-  bool paused_ = false;
+  PauseState pause_ = PauseState::none;
+  std::optional<Instant> pause_by_;  // The sink is winding down for a pause.
+  std::optional<Instant> standing_by_since_;
+  std::optional<Obstacle> failure_;  // What it will fail with, once its input is parked.
 
   Outcome failed_as_ = Outcome::fatal;
   bool has_owned_ = false;

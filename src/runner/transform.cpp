@@ -55,21 +55,18 @@ RowResult<Exceptions> Transform::run(Tx& tx, const Batch& batch, Rows rows, std:
 Result<> Transform::apply(Tx& tx, Batch& batch) const {
   std::vector<Made> made;
   RowResult<Halved> halved =
-      halve(tx, batch.rows_in(Stage::fresh), {.attempt = [&](Rows rows) { return run(tx, batch, rows, made); }});
+      halve(tx, batch.fresh_records(), {.attempt = [&](Rows rows) { return run(tx, batch, rows, made); }});
   if (!halved) return Failure{halved.error().error};
   for (auto& [row, error] : halved->exceptions) batch.fail(row, std::move(error));
 
-  const auto kept = [&batch](const Value& value) {
-    return value.is_null() ? Cell{} : Cell{batch.arena.copy(value.text())};
-  };
   std::ranges::stable_sort(made, {}, &Made::row);
   batch.parts.clear();
   batch.first_parts.assign(1, 0);
   auto next = made.begin();
   for (Row row = 0; row < batch.size(); ++row) {
     for (; next != made.end() && next->row == row; ++next) {
-      batch.parts.push_back(
-          {.key = next->key ? kept(*next->key) : batch.entries[row].key, .payload = kept(next->payload)});
+      batch.parts.push_back({.key = next->key ? kept_in(batch.arena, *next->key) : batch.entries[row].key,
+                             .payload = kept_in(batch.arena, next->payload)});
     }
     batch.first_parts.push_back(static_cast<std::uint32_t>(batch.parts.size()));
     if (batch.verdicts[row].stage == Stage::fresh && batch.parts_of(row).empty()) batch.finish(row, Outcome::ignored);

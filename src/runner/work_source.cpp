@@ -33,7 +33,7 @@ void add_origin(Batch& batch, Entry& entry, const Values& record) {
   entry.offset = record[4].integer();
   entry.line = record[5].integer();
   entry.seq = record[6].integer();
-  if (!record[7].is_null()) entry.key = Cell{batch.arena.copy(record[7].text())};
+  entry.key = kept_in(batch.arena, record[7]);
   if (!record[8].is_null()) entry.time = Cell{record[8].integer()};
 }
 
@@ -81,7 +81,9 @@ Result<bool> WorkSource::has_some(bool own_leases) {
 }
 
 Result<Haul> WorkSource::claim(const Budget& budget, Instant& store_now) {
+  const Instant asked_at = world_.clock.now();
   Tx tx = PAWL_TRY(Tx::begin(connection_));
+  if (world_.clock.now() - asked_at > 100ms) claimer_.note_lockout();
   store_now = tx.now();
   Haul haul = PAWL_TRY(claimer_.claim(tx, budget, ++last_token_, held_.empty()));
   if (const Result<> committed = tx.commit(); !committed) {
@@ -98,6 +100,7 @@ Result<Flow> WorkSource::poll(Batch& batch, const Budget& budget) {
     next_poll_ = now + first_idle_wait;
     return Flow::idle;
   }
+  if (std::exchange(failing_, true)) claimer_.note_lockout();
   // On SQLite a write transaction keeps other writers waiting, and a pipeline's takes locks on either store.
   const bool peeks = !policy_.queue.only && (!policy_.queue.jobs || connection_.dialect() == Dialect::sqlite);
   if (peeks && !PAWL_TRY(has_some(budget.drain.has_value()))) return Flow::end;
@@ -119,6 +122,7 @@ Result<Flow> WorkSource::poll(Batch& batch, const Budget& budget) {
 }
 
 void WorkSource::plan_next_poll(const Haul& haul, Instant store_now, Instant now) {
+  failing_ = false;
   quiet_ = !haul.changed && !haul.hindered;
 
   if (policy_.queue.only) {
@@ -162,7 +166,10 @@ void WorkSource::add(Batch& batch, const ClaimedRow& row) const {
                           .failures = row.spent,
                           .reason = arena.copy(row.reason),
                           .turn = turn,
-                          .unique = row.unique});
+                          .unique = row.unique,
+                          .replay = row.replay,
+                          .part_number = row.call_number,
+                          .part = {.key = kept_in(arena, row.call_key), .payload = kept_in(arena, row.call_payload)}});
   if (batch.jobs && !policy_.queue.only && row.spent >= policy_.retry.attempts && row.reason == lease_lost) {
     batch.finish(added, Outcome::retry);
     batch.faults[added].error = retry(row.reason).error();

@@ -58,6 +58,7 @@ class WorkSource final : public Source {
   bool alone_ = false;     // What is held must run by itself.
   bool removed_ = false;   // The last `fence` has completed its rows already.
   bool quiet_ = false;
+  bool failing_ = false;  // The last poll failed.
   int idle_polls_ = 0;
   Instant next_poll_ = Instant::min();
 

@@ -34,7 +34,7 @@ Writing::Writing(const Plan& plan, const World& world)
       backoff_{world.seed + 3} {}
 
 bool Writing::stops_at(const Batch& batch, Row row) const {
-  return policy_.on_failure == OnFailure::stop && !batch.claimed && !batch.verdicts[row].skipped;
+  return policy_.on_failure == OnFailure::stop && !batch.is_replay(row) && !batch.verdicts[row].skipped;
 }
 
 // A failure that names no row is halved until it stands alone, which is how the cases below that depend on the rows
@@ -71,7 +71,7 @@ RowResult<Written> Writing::apply(Tx& tx, Batch& batch, Rows rows, Instant deadl
   if (batch.claimed && history_.enabled()) {
     for (const Row row : PAWL_TRY(history_.superseded(tx, batch, applied_))) batch.verdicts[row].overtaken = true;
   }
-  const bool stops = policy_.on_failure == OnFailure::stop && !batch.claimed;
+  const bool stops = policy_.on_failure == OnFailure::stop && (!batch.claimed || policy_.calls);
   Halved halved = PAWL_TRY(halve(
       tx, policy_.writes ? applied_ : Rows{},
       {.attempt = [&](Rows some) { return attempt(tx, batch, some); },
@@ -96,7 +96,12 @@ RowResult<Written> Writing::apply(Tx& tx, Batch& batch, Rows rows, Instant deadl
       }
       written.dead.emplace(row, setback.error);
     }
-    count(written.counts, outcome);
+    if (outcome == Outcome::done && batch.fans_out(row)) {
+      written.fanned_out.push_back(row);
+      continue;
+    }
+    if (batch.part_number(row) <= 1 || is_dead(outcome)) count(written.counts, outcome);
+    if (!batch.is_replay(row)) count(written.judged, outcome);
   }
   return written;
 }
@@ -120,7 +125,7 @@ Setback Writing::setback_of(const Batch& batch, Row row, const Error* failed_now
 }
 
 Result<> Writing::settle(Tx& tx, const Batch& batch, const Written& written) {
-  PAWL_TRY(store_setbacks(tx, world_.pipeline, batch, written.setbacks));
+  PAWL_TRY(store_setbacks(tx, world_.pipeline, batch, written.setbacks, written.fanned_out));
   return history_.enabled() ? history_.note(tx, batch, applied_) : Result<>{};
 }
 

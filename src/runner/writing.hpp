@@ -17,8 +17,10 @@ namespace pawl::detail {
 
 // What a transaction holds for some rows. None of it is true until that commits.
 struct Written {
-  RowList rows{};  // The beginning of those given.
-  Counts counts{};
+  RowList rows{};   // The beginning of those given.
+  Counts counts{};  // A record that fans out counts as its first part does. The others count only if they are dead.
+  Counts judged{};  // For `max_rejected`: every part, and no replay.
+  RowList fanned_out{};
   std::map<Row, Error> dead{};
   std::vector<Setback> setbacks{};              // Those, and the rows that are parked.
   std::optional<std::pair<Row, Error>> halt{};  // The row after them, if it failed and has to be judged.

@@ -1,7 +1,5 @@
 #include "sinks/call_maker.hpp"
 
-#include <fmt/format.h>
-
 #include "core/check.hpp"
 #include "core/json_text.hpp"
 
@@ -14,17 +12,16 @@ CallMaker::CallMaker(Relation relation, ReadOptions read, bool with_fields)
       with_fields_{with_fields},
       splitter_{read_.limits.columns} {}
 
-Result<Call> CallMaker::make(const Batch& batch, Row row, std::uint32_t part) {
+Result<Call> CallMaker::make(const Batch& batch, Row row) {
   const Entry& entry = batch.entries[row];
   const std::span<const Part> parts = batch.parts_of(row);
   std::string scratch;
   Call call{.id = std::string{relation_.at(batch, row, id_, scratch).text()}, .headers = unpack_pairs(entry.headers)};
-  if (parts.size() > 1) call.id += fmt::format("#{}", part + 1);
-  if (const Cell key = parts.empty() ? entry.key : parts[part].key; !key.is_null()) call.key = key.text();
+  if (const Cell key = batch.lane(row); !key.is_null()) call.key = key.text();
 
   const std::string_view text = entry.text.empty() ? entry.raw : entry.text;
   if (!parts.empty()) {
-    if (!parts[part].payload.is_null()) call.payload = parts[part].payload.text();
+    if (!parts[0].payload.is_null()) call.payload = parts[0].payload.text();
   } else if (!entry.deleted) {
     call.payload = batch.shard_of(row).header.empty() ? std::string{text} : PAWL_TRY(csv_as_json(batch, row, text));
   }

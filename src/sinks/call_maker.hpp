@@ -14,7 +14,7 @@ class CallMaker {
   CallMaker(Relation relation, ReadOptions read, bool with_fields);
 
   // `part` counts the rows that `transform` made of the record, if there is one.
-  [[nodiscard]] Result<Call> make(const Batch& batch, Row row, std::uint32_t part);
+  [[nodiscard]] Result<Call> make(const Batch& batch, Row row);
 
  private:
   [[nodiscard]] Result<std::string> csv_as_json(const Batch& batch, Row row, std::string_view text);

@@ -7,10 +7,11 @@ using namespace std::chrono_literals;
 
 constexpr int outage_weight = 12;
 
-// Three keys make an outage, or two that each hold up more records. One that has failed before says little.
-int weight_of(const Witness& witness) {
+// Three records make an outage, or two of different keys that each hold up more. One that has failed before says
+// little.
+int weight_of(const Witness& witness, bool new_lane) {
   if (witness.charged) return 1;
-  return witness.has_followers ? outage_weight / 2 : outage_weight / 3;
+  return witness.has_followers && new_lane ? outage_weight / 2 : outage_weight / 3;
 }
 
 }  // namespace
@@ -20,6 +21,7 @@ void Diagnosis::answered(Ticket ticket) {
   if (outage_ && ticket < last_refused_) return;
   outage_.reset();
   streak_.clear();
+  streak_lanes_.clear();
   streak_weight_ = 0;
 }
 
@@ -31,9 +33,8 @@ Diagnosis::Finding Diagnosis::failed(const Reply& reply, const Witness& witness,
   }
   if (reply.evidence == Evidence::ambiguous && !outage_) {
     if (last_answered_ > witness.first_failure) return Finding::suspect;  // Others have got through since.
-    int& weight = streak_[witness.lane];
-    streak_weight_ += std::max(0, weight_of(witness) - weight);
-    weight = std::max(weight, weight_of(witness));
+    if (streak_.insert(witness.record).second)
+      streak_weight_ += weight_of(witness, streak_lanes_.insert(witness.lane).second);
     if (streak_weight_ < outage_weight && (!looks_down || witness.same_reason)) return Finding::suspect;
   }
   suffer(reply, place, now);

@@ -1,8 +1,8 @@
 // Tells a service that is down from records that it cannot take. docs/handlers.md has the rules.
 #pragma once
 
-#include <map>
 #include <optional>
+#include <set>
 
 #include "core/handler.hpp"
 #include "core/ports.hpp"
@@ -12,6 +12,7 @@ namespace pawl::detail {
 
 // What is known of a record whose call failed.
 struct Witness {
+  std::uint64_t record = 0;
   std::uint64_t lane = 0;    // Equal for the records of one key.
   Ticket first_failure = 0;  // This call, or an earlier one of the same record.
   bool has_followers = false;
@@ -46,7 +47,8 @@ class Diagnosis {
 
   Backoff backoff_;
   Ticket last_answered_ = 0;
-  std::map<std::uint64_t, int> streak_;  // The keys that have failed since the last answer, with their weights.
+  std::set<std::uint64_t> streak_;        // The records that have failed since the last answer,
+  std::set<std::uint64_t> streak_lanes_;  // and their keys.
   int streak_weight_ = 0;
 
   std::optional<Outage> outage_;

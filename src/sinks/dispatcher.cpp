@@ -2,10 +2,8 @@
 
 #include <algorithm>
 
-#include "codec/json.hpp"
 #include "core/check.hpp"
 #include "core/hash.hpp"
-#include "core/json_text.hpp"
 
 namespace pawl::detail {
 namespace {
@@ -15,13 +13,16 @@ using Phase = Errand::Phase;
 
 constexpr std::size_t result_bytes_max = std::size_t{32} << 20U;
 
-Error given_back() { return {.outcome = Outcome::snooze, .message = "given back", .after = Duration{}}; }
+constexpr Duration probe_lead = 500ms;
+constexpr Duration shed_interval = 250ms;
 
-std::string json_or_string(const std::string& text) { return is_valid_json(text) ? text : json_string(text); }
+Error given_back() { return {.outcome = Outcome::snooze, .message = "given back", .after = Duration{}}; }
 
 Witness witness_of(const Errand& errand, const Error& error) {
   const auto& [batch, row] = errand.place;
-  return {.lane = hash64(errand.lane != nullptr ? errand.lane->first : batch->position_of(row)),
+  const std::uint64_t record = hash64(batch->position_of(row));
+  return {.record = record,
+          .lane = errand.lane != nullptr ? hash64(errand.lane->first) : record,
           .first_failure = errand.first_failure,
           .has_followers = errand.later != nullptr,
           .charged = errand.failures > 0,
@@ -52,11 +53,16 @@ void Dispatcher::drop(Errand& errand) {
   if (std::exchange(errand.place, {}).batch != nullptr) unwanted_.push_back(errand.ticket);
 }
 
+// For a record that is dead.
+void Dispatcher::bar_from(const Batch& batch, Row row) {
+  if (options_.stops && !batch.is_replay(row) && !batch.verdicts[row].skipped)
+    barrier_ = std::min(barrier_, order_of(batch, row));
+}
+
 void Dispatcher::give_up(const Batch& batch, Row row) {
   const Order order = order_of(batch, row);
   const Verdict& verdict = batch.verdicts[row];
-  if (options_.stops && !batch.claimed && verdict.stage == Stage::finished && is_dead(verdict.outcome))
-    barrier_ = std::min(barrier_, order);
+  if (verdict.stage == Stage::finished && is_dead(verdict.outcome)) bar_from(batch, row);
   std::erase_if(settled_, [&](const Settled& one) { return one.place.batch == &batch && one.place.row == row; });
   if (Errand* errand = lanes_.find(order)) drop(*errand);
 }
@@ -88,8 +94,9 @@ bool Dispatcher::busy() const {
 }
 
 std::size_t Dispatcher::appetite(Instant now, std::size_t spare) {
-  if (winding_down_ || barrier_ == 0 || now < diagnosis_.not_before()) return 0;
-  if (outage()) {  // One job that has not failed yet, for the next probe.
+  if (winding_down_ || barrier_ == 0 || now + probe_lead < diagnosis_.not_before()) return 0;
+  if (stalled_) spare = 0;
+  if (outage()) {  // One job that has not failed yet, in time for the next probe.
     const Errand* next = lanes_.next_ready(Lanes::Prefer::untried, barrier_);
     return calls_.empty() && (next == nullptr || next->first_failure != 0) ? 1 : 0;
   }
@@ -102,6 +109,7 @@ std::size_t Dispatcher::appetite(Instant now, std::size_t spare) {
 void Dispatcher::take(Reply reply, Instant now) {
   const auto call = calls_.extract(reply.ticket);
   PAWL_CHECK(!call.empty());
+  stalled_ = false;
   Errand& errand = *call.mapped();
   lanes_.set_phase(errand, Phase::away);
   if (errand.place.batch == nullptr) return lanes_.remove(errand);
@@ -115,13 +123,6 @@ void Dispatcher::take(Reply reply, Instant now) {
 }
 
 void Dispatcher::succeed(Errand& errand, Reply reply, Instant now) {
-  const std::size_t parts = errand.place.batch->parts_of(errand.place.row).size();
-  if (parts > 1) {
-    errand.results += (errand.part == 0 ? "[" : ",") + (reply.result ? json_or_string(*reply.result) : "null");
-    errand.first_failure = 0;
-    if (++errand.part < parts) return lanes_.make_ready(errand);
-    reply = {.result = std::move(errand.results) + "]"};
-  }
   if (reply.result && errand.order >= first_unclaimed)
     result_bytes_ += result_sizes_[errand.order] = reply.result->size();
   settled_.push_back(
@@ -150,8 +151,7 @@ void Dispatcher::fail(Errand& errand, Reply reply, Instant now) {
 void Dispatcher::settle(Errand& errand, Error error, Instant now) {
   const Outcome outcome = error.outcome;
   if (outcome == Outcome::fatal) barrier_ = 0;
-  if (options_.stops && errand.order >= first_unclaimed && !is_open(outcome))
-    barrier_ = std::min(barrier_, errand.order);
+  if (!is_open(outcome)) bar_from(*errand.place.batch, errand.place.row);
   settled_.push_back({.place = errand.place, .error = std::move(error), .at = now});
   lanes_.set_phase(errand, Phase::away);
   if (!is_open(outcome)) drop(errand);
@@ -184,9 +184,10 @@ Instant Dispatcher::launch(Handler& handler, Instant now) {
     if (rate_.allowance(now) == 0) return rate_.next();
     // A process that was frozen must not begin what another may have claimed since.
     if (now >= leased_until_ && lanes_.all().begin()->first < first_unclaimed) break;
-    if (outage() && diagnosis_.probe(last_ticket_ + 1)) errand = lanes_.next_ready(Lanes::Prefer::untried, end);
+    if (outage() && (diagnosis_.probe(last_ticket_ + 1) || options_.jobs))
+      errand = lanes_.next_ready(Lanes::Prefer::untried, end);
 
-    Result<Call> call = maker_.make(*errand->place.batch, errand->place.row, errand->part);
+    Result<Call> call = maker_.make(*errand->place.batch, errand->place.row);
     if (!call) {
       settle(*errand, reject(call.error().message).error(), now);
       return now;
@@ -223,21 +224,19 @@ Instant Dispatcher::judge_suspects(Instant now) {
   return now;
 }
 
-// In an outage jobs go back to the queue, for nodes that are better off. Those that have failed stay longer, since only
-// here can a success of another show that the fault is theirs.
+// Jobs that cannot begin go back to the queue, for operators and for nodes that are better off. Those that have failed
+// in an outage stay longer, since only here can a success of another show that the fault is theirs.
 Instant Dispatcher::shed_jobs(Instant now) {
-  if (!outage() || lanes_.size() == 0) {
-    jobs_held_since_.clear();
-    return never;
-  }
-  Instant next = never;
+  if (lanes_.ready() == 0 || !options_.jobs) return never;
+  if (now < next_shed_) return next_shed_;
+  Instant next = next_shed_ = now + shed_interval;
   for (auto& [order, errand] : lanes_.all()) {
-    if (order >= first_unclaimed) break;
     if (errand.phase != Phase::ready) continue;
-    if (!errand.place.batch->jobs) break;
     const Instant due = jobs_held_since_.try_emplace(order, now).first->second + (errand.first_failure == 0 ? 1s : 30s);
-    if (due <= now) settle(errand, given_back(), now);
-    next = std::min(next, std::max(due, now));
+    if (due > now) continue;
+    settle(errand, given_back(), now);
+    stalled_ = true;
+    next = now;
   }
   return next;
 }

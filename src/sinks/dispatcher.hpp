@@ -18,6 +18,7 @@ struct DispatchOptions {
   bool with_fields = false;
   int concurrency = 1;
   Rate rate{};
+  bool jobs = false;
   bool stops = false;  // `on_failure` is stop.
   Duration grace{};    // How long a lone failure waits for others that would show an outage.
   std::uint64_t seed = 0;
@@ -71,6 +72,7 @@ class Dispatcher {
   void settle(Errand& errand, Error error, Instant now);
   void charge_suspects(Ticket answered);
   void drop(Errand& errand);
+  void bar_from(const Batch& batch, Row row);
   [[nodiscard]] Instant launch(Handler& handler, Instant now);
   [[nodiscard]] Instant judge_suspects(Instant now);
   [[nodiscard]] Instant shed_jobs(Instant now);
@@ -89,7 +91,9 @@ class Dispatcher {
   Order barrier_ = UINT64_MAX;  // Nothing from here on will be committed, so nothing is called.
   std::map<Order, std::size_t> result_sizes_;
   std::size_t result_bytes_ = 0;
-  std::map<Order, Instant> jobs_held_since_;  // In an outage.
+  std::map<Order, Instant> jobs_held_since_;  // Of those that were last seen waiting to begin.
+  Instant next_shed_{};
+  bool stalled_ = false;  // Jobs were given back, and no call has ended since.
   Instant leased_until_ = never;
   bool winding_down_ = false;
 };

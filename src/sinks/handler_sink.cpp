@@ -38,7 +38,10 @@ class CallingSink final : public DatabaseSink {
   [[nodiscard]] bool asynchronous() const override { return true; }
 
   RowResult<RowList> write(Tx& tx, const Batch& batch, Rows rows) override {
-    return on_result_ ? on_result_->write(tx, batch, rows) : RowList{};
+    if (!on_result_) return RowList{};
+    RowList called{rows.begin(), rows.end()};
+    std::erase_if(called, [&batch](Row row) { return batch.fans_out(row); });
+    return called.empty() && !rows.empty() ? RowList{} : on_result_->write(tx, batch, called);
   }
 
   void start(Batch& batch, Rows rows) override {

@@ -33,13 +33,12 @@ struct Errand {
   Order order = 0;
   Phase phase = Phase::behind;
   int failures = 0;
-  std::uint32_t part = 0;    // The next of its calls.
+
   Ticket ticket = 0;         // Its latest call,
   Ticket first_failure = 0;  // and the first that failed since it last spent an attempt on anything else.
   Errand* earlier = nullptr;
   Errand* later = nullptr;
   std::pair<const std::string, Lane>* lane = nullptr;
-  std::string results{};
 };
 
 class Lanes {

@@ -35,6 +35,7 @@ DeadLetter dead_letter_in(const Values& row) {
   if (!row[12].is_null()) letter.message.time = instant_of(row[12].integer());
   letter.origin = letter.file.empty() ? fmt::format("{}@{}", row[4].text(), letter.message.offset)
                                       : fmt::format("{}:{}", letter.file, letter.line);
+  letter.origin += part_suffix(row[20].integer());
   return letter;
 }
 
@@ -77,7 +78,7 @@ Result<std::vector<DeadLetter>> read_dead_letters(Tx& tx, const DeadLetterFilter
   const Table table =
       PAWL_TRY(tx.query(fmt::format(R"(
     SELECT id, pipeline, class, reason, shard, file, line, part, record_offset, {}, record_key, headers, record_time,
-           attempts, first_failed_at, last_failed_at, trace_id, version, replayable, state
+           attempts, first_failed_at, last_failed_at, trace_id, version, replayable, state, call_number
     FROM pawl_work WHERE {} AND id > {} ORDER BY id LIMIT {})",
                                     page.payloads ? "payload" : "NULL", condition.sql, page.after_id, page.size),
                         condition.parameters));

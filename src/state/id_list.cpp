@@ -11,6 +11,7 @@ std::vector<HashedRow> hash_rows(const Batch& batch, Rows rows, const Columns& f
   hashed.reserve(rows.size());
   std::string identity;
   for (const Row row : rows) {
+    if (batch.part_number(row) > 0) continue;
     identify(batch, row, fields, identity);
     hashed.push_back({.id = hash128(identity), .row = row});
   }

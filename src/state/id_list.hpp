@@ -12,11 +12,10 @@ namespace pawl::detail {
 struct HashedRow {
   Hash128 id{};
   Row row = 0;
-
-  auto operator<=>(const HashedRow&) const = default;
 };
 
 // The rows with a hash of some of their fields, in the order of the hashes, which keeps index writes together.
+// Parts are left out: their id is their record's, which is in the inbox already.
 [[nodiscard]] std::vector<HashedRow> hash_rows(const Batch& batch, Rows rows, const Columns& fields);
 
 // Hashed rows as the relation pawl_ids (n, id, content, part, seq), where `n` is the row.

@@ -55,9 +55,10 @@ Result<Table> move_rows(Tx& tx, const Move& move, const Values& parameters) {
   Table moved = PAWL_TRY(
       tx.indexed(fmt::format(R"(
     WITH arrivals AS ({arrivals})
-    INSERT INTO pawl_work (job, pipeline, priority, precedence, run_at, exclusive_key, unique_key, business_key, payload,
+    INSERT INTO pawl_work (job, pipeline, priority, inherits, precedence, run_at, exclusive_key, unique_key, business_key, payload,
                            headers, token, lease_end, state)
-    SELECT 1, pipeline, priority, priority, run_at, exclusive_key, unique_key, business_key, payload, headers, $3, $4,
+    SELECT 1, pipeline, priority, CASE WHEN own_priority IS NULL THEN 1 ELSE 0 END, priority, run_at, exclusive_key,
+           unique_key, business_key, payload, headers, $3, $4,
            CASE WHEN paused = 1 THEN 'suspended' WHEN run_at > $2 THEN 'timer'
                 WHEN exclusive_key IS NOT NULL THEN 'blocked' WHEN {lease} THEN 'leased' ELSE 'ready' END
     FROM (SELECT arrived.*, coalesce(own_priority, {priority}, 0) AS priority, {paused} AS paused
@@ -84,6 +85,12 @@ Result<> declare_job_types(Tx& tx, std::span<const std::pair<std::string, std::i
     PAWL_TRY(tx.execute(R"(INSERT INTO pawl_pipelines (name, priority) VALUES ($1, $2)
                            ON CONFLICT (name) DO UPDATE SET priority = excluded.priority)",
                         values));
+    PAWL_TRY(lock_turns(tx));
+    PAWL_TRY(pass_turns(tx, keys_in(PAWL_TRY(tx.query(work_sql(tx.dialect(), R"(
+      UPDATE pawl_work SET priority = $2, precedence = CASE precedence WHEN priority THEN $2 ELSE precedence END
+      WHERE id {among}SELECT id FROM pawl_work WHERE pipeline = $1 AND inherits = 1 AND state NOT IN ('leased', 'done'){}
+      RETURNING CASE state WHEN 'blocked' THEN exclusive_key END)"),
+                                                      values)))));
   }
   return {};
 }

@@ -17,7 +17,8 @@ namespace pawl::detail {
 inline constexpr std::string_view affects_order =
     "(priority IS NOT NULL OR exclusive_key IS NOT NULL OR unique_key IS NOT NULL)";
 
-// Makes a type's priority known to whichever process admits its jobs.
+// Makes a type's priority known to whichever process admits its jobs, and gives it to those that wait and have none of
+// their own.
 [[nodiscard]] Result<> declare_job_types(Tx& tx, std::span<const std::pair<std::string, std::int64_t>> priorities);
 
 struct Enqueuing {

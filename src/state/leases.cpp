@@ -49,11 +49,12 @@ Result<> put_back(Tx& tx, std::string_view which, const Value& parameter) {
 std::string claimed_columns(bool jobs) {
   return std::string{R"(id, precedence, spent, exclusive_key, unique_key IS NOT NULL, reason, length(payload),
                         CASE WHEN length(payload) <= 8192 THEN payload END, headers)"} +
-         (jobs ? "" : ", shard, part, file, csv_header, record_offset, line, seq, record_key, record_time");
+         (jobs ? "" : R"(, class <> '', call_number, call_key, length(call_payload),
+                        CASE WHEN length(call_payload) <= 8192 THEN call_payload END,
+                        shard, part, file, csv_header, record_offset, line, seq, record_key, record_time)");
 }
 
 ClaimedRow claimed_row(const Values& row, bool jobs) {
-  constexpr int common_columns = 9;
   ClaimedRow claimed{.id = row[0].integer(),
                      .precedence = row[1].integer(),
                      .spent = static_cast<int>(row[2].integer()),
@@ -63,21 +64,37 @@ ClaimedRow claimed_row(const Values& row, bool jobs) {
   if (!row[3].is_null()) claimed.turn = row[3].text();
   if (!row[6].is_null()) claimed.size = row[6].integer();
   if (!row[7].is_null()) claimed.payload = row[7].text();
-  if (!jobs) claimed.record.assign(row.begin() + common_columns, row.end());
+  if (jobs) return claimed;
+  claimed.replay = row[9].integer() != 0;
+  claimed.call_number = row[10].integer();
+  claimed.call_key = row[11];
+  claimed.call_size = row[12].integer();
+  claimed.call_payload = row[13];
+  claimed.record.assign(row.begin() + 14, row.end());
   return claimed;
 }
 
-Result<std::string> read_payload(Tx& tx, std::int64_t id) {
-  return PAWL_TRY(tx.value("SELECT payload FROM pawl_work WHERE id = $1", {id})).text();
+Result<> read_payloads(Tx& tx, ClaimedRow& row) {
+  if (row.size && !row.payload)
+    row.payload = PAWL_TRY(tx.value("SELECT payload FROM pawl_work WHERE id = $1", {row.id})).text();
+  if (row.call_size > 0 && row.call_payload.is_null())
+    row.call_payload = PAWL_TRY(tx.value("SELECT call_payload FROM pawl_work WHERE id = $1", {row.id}));
+  return {};
+}
+
+void put_in_order(std::vector<ClaimedRow>& rows) {
+  std::ranges::sort(rows, [](const ClaimedRow& a, const ClaimedRow& b) {
+    return a.precedence != b.precedence ? a.precedence > b.precedence : a.id < b.id;
+  });
 }
 
 Result<std::vector<ClaimedRow>> claim_ready(Tx& tx, const ClaimRequest& request, PriorityRange precedence) {
-  return lease_rows(
-      tx, request, R"(id {among}
+  return lease_rows(tx, request, R"(id {among}
     SELECT id FROM pawl_work
-    WHERE state = 'ready' AND pipeline = $3 AND precedence BETWEEN $4 AND $5 AND priority BETWEEN $6 AND $7
+    WHERE state = 'ready' AND pipeline = $3 AND precedence BETWEEN $4 AND $5 AND priority BETWEEN $6 AND $7 AND +id > $9
     ORDER BY precedence DESC, id LIMIT $8{})",
-      {request.queue, precedence.min, precedence.max, request.priorities.min, request.priorities.max, request.limit});
+                    {request.queue, precedence.min, precedence.max, request.priorities.min, request.priorities.max,
+                     request.limit, request.after_id});
 }
 
 Result<std::vector<ClaimedRow>> claim_behind(Tx& tx, const ClaimRequest& request, const std::string& turn) {
@@ -95,7 +112,7 @@ Result<std::vector<ClaimedRow>> claim_behind(Tx& tx, const ClaimRequest& request
   const char* which =
       tx.dialect() == Dialect::sqlite ? "id IN (SELECT value FROM json_each($3))" : "id = ANY (CAST($3 AS bigint[]))";
   std::vector<ClaimedRow> rows = PAWL_TRY(lease_rows(tx, request, which, {id_list(tx.dialect(), ids)}));
-  std::ranges::sort(rows, std::greater{}, &ClaimedRow::precedence);
+  put_in_order(rows);
   return rows;
 }
 
@@ -108,14 +125,19 @@ Result<> move_head(Tx& tx, std::int64_t from, std::int64_t to) {
 
 Result<ClaimedRow> claim_job(Tx& tx, const ClaimRequest& request, std::int64_t id) {
   PAWL_TRY(lock_turns(tx));
-  const Table rivals = PAWL_TRY(tx.query(work_sql(tx.dialect(), R"(
-    SELECT id, state FROM pawl_work
-    WHERE id = $1 OR (head = 1 AND exclusive_key = (SELECT exclusive_key FROM pawl_work WHERE id = $1)) {locking})"),
-                                         {id}));
-  for (const Values& row : rivals.rows) {
-    if (row[1].text() != "leased") continue;
-    return fatal(
-        fmt::format("job {} {}is running", row[0].integer(), row[0] == id ? "" : "has the same exclusive key and "));
+  Table rivals;
+  // It looks before it locks, since whoever has a leased row locked may be waiting for the turns.
+  for (const std::string_view locking : {"", "{locking}"}) {
+    rivals = PAWL_TRY(tx.query(work_sql(tx.dialect(), fmt::format(R"(
+      SELECT id, state FROM pawl_work
+      WHERE id = $1 OR (head = 1 AND exclusive_key = (SELECT exclusive_key FROM pawl_work WHERE id = $1)) {})",
+                                                                  locking)),
+                               {id}));
+    for (const Values& row : rivals.rows) {
+      if (row[1].text() != "leased") continue;
+      return fatal(
+          fmt::format("job {} {}is running", row[0].integer(), row[0] == id ? "" : "has the same exclusive key and "));
+    }
   }
   for (const Values& row : rivals.rows) {
     if (row[0] != id) PAWL_TRY(tx.execute("UPDATE pawl_work SET state = 'blocked', head = 0 WHERE id = $1", {row[0]}));

@@ -20,6 +20,7 @@ struct ClaimRequest {
   std::int64_t token = 0;
   Duration lease{};
   PriorityRange priorities{};
+  std::int64_t after_id = 0;
 };
 
 struct ClaimedRow {
@@ -29,16 +30,23 @@ struct ClaimedRow {
   std::optional<std::string> turn{};
   bool unique = false;
   std::string reason{};
-  std::optional<std::size_t> size{};     // Of its payload; none for a tombstone.
-  std::optional<std::string> payload{};  // A large one is left for `read_payload`, so that a claim is bounded in bytes.
+  std::optional<std::size_t> size{};  // Of its payload; none for a tombstone.
+  std::optional<std::string>
+      payload{};  // A large one is left for `read_payloads`, so that a claim is bounded in bytes.
   std::string headers{};
-  Values record{};  // Unless it is a job: shard, part, file, csv_header, record_offset, line, seq, record_key,
-                    // record_time.
+  bool replay = false;
+  std::int64_t call_number = 0;
+  Value call_key{};
+  std::size_t call_size = 0;
+  Value call_payload{};  // Likewise.
+  Values record{};       // Unless it is a job: shard, part, file, csv_header, record_offset, line, seq, record_key,
+                         // record_time.
 };
 
 [[nodiscard]] std::string claimed_columns(bool jobs);
 [[nodiscard]] ClaimedRow claimed_row(const Values& row, bool jobs);
-[[nodiscard]] Result<std::string> read_payload(Tx& tx, std::int64_t id);
+[[nodiscard]] Result<> read_payloads(Tx& tx, ClaimedRow& row);
+void put_in_order(std::vector<ClaimedRow>& rows);
 
 // Leases the first ready rows whose precedence is in the range given. They come in no order.
 [[nodiscard]] Result<std::vector<ClaimedRow>> claim_ready(Tx& tx, const ClaimRequest& request,

@@ -30,7 +30,7 @@ Result<std::optional<PipelineRow>> read_pipeline(Tx& tx, const std::string& name
   const Values& row = table.rows[0];
   return PipelineRow{
       .generation = row[0].integer(),
-      .paused = row[1].integer() != 0,
+      .pause = static_cast<PauseState>(row[1].integer()),
       .skip_at = row[2].text(),
       .skip_reason = row[3].text(),
       .heartbeat = {.state = row[4].text(), .reason = row[5].text(), .blocked_at = row[6].text(), .run = row[7].text()},
@@ -50,6 +50,16 @@ Result<std::optional<PipelineRow>> read_pipeline(Tx& tx, const std::string& name
 
 Result<> set_owner(Tx& tx, const std::string& name, const std::string& run) {
   PAWL_TRY(tx.execute("UPDATE pawl_pipelines SET owner = $2 WHERE name = $1", {name, run}));
+  return {};
+}
+
+Result<> set_pause(Tx& tx, const std::string& name, PauseState pause) {
+  PAWL_TRY(tx.execute("UPDATE pawl_pipelines SET paused = $2 WHERE name = $1", {name, int{std::to_underlying(pause)}}));
+  return {};
+}
+
+Result<> confirm_pause(Tx& tx, const std::string& name) {
+  PAWL_TRY(tx.execute("UPDATE pawl_pipelines SET paused = 1 WHERE name = $1 AND paused <> 0", {name}));
   return {};
 }
 

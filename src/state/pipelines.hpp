@@ -25,9 +25,12 @@ struct Heartbeat {
   bool operator==(const Heartbeat&) const = default;
 };
 
+// One that is only `asked` has not fenced the runner out yet.
+enum class PauseState : std::uint8_t { none, made, asked };
+
 struct PipelineRow {
   std::int64_t generation = 0;
-  bool paused = false;
+  PauseState pause = PauseState::none;
   std::string skip_at{};
   std::string skip_reason{};
   Heartbeat heartbeat{};
@@ -54,6 +57,9 @@ struct CommitNote {
 [[nodiscard]] Result<std::optional<PipelineRow>> read_pipeline(Tx& tx, const std::string& name);
 // Names the one run that may call the pipeline's handler, or none. Only that run's heartbeats then count.
 [[nodiscard]] Result<> set_owner(Tx& tx, const std::string& name, const std::string& run);
+[[nodiscard]] Result<> set_pause(Tx& tx, const std::string& name, PauseState pause);
+// Makes the pause that was asked for, unless the pipeline was resumed meanwhile.
+[[nodiscard]] Result<> confirm_pause(Tx& tx, const std::string& name);
 // Whether a runner has told of itself lately, and has not ended.
 [[nodiscard]] bool is_alive(const PipelineRow& row, Instant now);
 

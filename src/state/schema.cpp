@@ -135,6 +135,7 @@ constexpr std::string_view jobs = R"(
     id              {id},
     job             bigint NOT NULL,
     priority        bigint NOT NULL DEFAULT 0,
+    inherits        bigint NOT NULL DEFAULT 0,  -- That priority is its type's, and changes with it.
     precedence      bigint NOT NULL,            -- The highest goes first, then the lowest id.
     run_at          bigint NOT NULL DEFAULT 0,
     head            bigint NOT NULL DEFAULT 0,  -- It holds the turn of its key.
@@ -168,7 +169,10 @@ constexpr std::string_view jobs = R"(
     seq             bigint,
     csv_header      {bytes},
     record_key      {bytes},
-    record_time     bigint
+    record_time     bigint,
+    call_number     bigint,                     -- From 1, if it is one of the calls that a record fanned out to.
+    call_key        {bytes},
+    call_payload    {bytes}
   );
   CREATE INDEX pawl_work_ready ON pawl_work (pipeline, precedence DESC, id) WHERE state = 'ready';
   CREATE INDEX pawl_work_timer ON pawl_work (pipeline, run_at) WHERE state = 'timer';
@@ -254,7 +258,7 @@ constexpr std::string_view postgres_after_jobs = R"(
     type          text NOT NULL CONSTRAINT "type has 1 to 100 bytes" CHECK (octet_length(type) BETWEEN 1 AND 100),
     payload       text CONSTRAINT "payload has at most 16 MiB" CHECK (octet_length(payload) <= 16777216),
     run_at        timestamptz CONSTRAINT "run_at is in the years 1 to 9999"
-                  CHECK (run_at BETWEEN '0001-01-01Z' AND '9999-12-31Z'),
+                  CHECK (run_at >= '0001-01-01Z' AND run_at < '10000-01-01Z'),
     priority      bigint,
     exclusive_key text CONSTRAINT "exclusive_key has at most 1000 bytes" CHECK (octet_length(exclusive_key) <= 1000),
     unique_key    text CONSTRAINT "unique_key has at most 1000 bytes" CHECK (octet_length(unique_key) <= 1000),

@@ -15,6 +15,8 @@ namespace pawl::detail {
 namespace {
 
 constexpr std::size_t history_reason_max = 400;
+constexpr std::size_t rows_at_once = 1000;
+constexpr std::size_t bytes_at_once = std::size_t{4} << 20U;
 
 // "00-<trace id>-<span id>-01", as W3C Trace Context has it.
 std::string trace_id_of(const Batch& batch, Row row) {
@@ -37,46 +39,18 @@ class Writer {
   }
 
   Result<> insert(std::span<const Setback> setbacks) {
-    std::vector<Values> rows;
-    for (const Setback& setback : setbacks) {
-      const Shard& shard = batch_.shard_of(setback.row);
-      const Entry& entry = batch_.entries[setback.row];
-      const Value key = key_for(setback);
-      const bool failed = setback.failures > 0;
-      rows.push_back({0,
-                      queue_,
-                      !setback.wait   ? "dead"
-                      : key.is_null() ? "timer"
-                                      : "blocked",
-                      setback.wait ? "" : to_string(setback.error.outcome),
-                      key,
-                      -entry.seq,
-                      due(setback),
-                      setback.failures,
-                      setback.wait ? setback.failures : 0,
-                      failed ? printable(setback.error.text()) : Value{},
-                      failed ? microseconds_of(tx_.now() - setback.failing_for) : Value{},
-                      failed ? microseconds_of(tx_.now()) : Value{},
-                      version(),
-                      entry.cut_short ? 0 : 1,
-                      trace_id_of(batch_, setback.row),
-                      shard.name,
-                      shard.partition,
-                      entry.offset,
-                      shard.file,
-                      entry.line,
-                      entry.seq,
-                      Bytes{shard.header},
-                      bytes_or_null(entry.deleted ? Cell{} : Cell{entry.raw}),
-                      bytes_or_null(entry.key),
-                      Bytes{std::string{entry.headers}},
-                      to_value(entry.time, Type::integer)});
+    for (const Setback& setback : setbacks) PAWL_TRY(add(setback, key_for(setback), 0, {}));
+    return flush();
+  }
+
+  Result<> insert_parts(Rows rows, Keys& keys) {
+    for (const Row row : rows) {
+      for (std::int64_t number = 0; const Part& part : batch_.parts_of(row)) {
+        const Value key = part.key.is_null() ? Value{} : *keys.insert(turn_of(queue_, part.key.text())).first;
+        PAWL_TRY(add({.row = row, .wait = Duration{}}, key, ++number, part));
+      }
     }
-    return tx_.insert(R"(
-      pawl_work (job, pipeline, state, class, exclusive_key, precedence, run_at, attempts, spent, reason, first_failed_at,
-                 last_failed_at, version, replayable, trace_id, shard, part, record_offset, file, line, seq, csv_header,
-                 payload, record_key, headers, record_time))",
-                      rows);
+    return flush();
   }
 
   Result<> update(std::span<const Setback> setbacks) {
@@ -106,6 +80,54 @@ class Writer {
   }
 
  private:
+  Result<> add(const Setback& setback, const Value& key, std::int64_t part_number, const Part& part) {
+    const Shard& shard = batch_.shard_of(setback.row);
+    const Entry& entry = batch_.entries[setback.row];
+    const bool failed = setback.failures > 0;
+    rows_.push_back({0,
+                     queue_,
+                     !setback.wait   ? "dead"
+                     : key.is_null() ? "timer"
+                                     : "blocked",
+                     setback.wait ? "" : to_string(setback.error.outcome),
+                     key,
+                     -entry.seq,
+                     due(setback),
+                     setback.failures,
+                     setback.wait ? setback.failures : 0,
+                     failed ? printable(setback.error.text()) : Value{},
+                     failed ? microseconds_of(tx_.now() - setback.failing_for) : Value{},
+                     failed ? microseconds_of(tx_.now()) : Value{},
+                     version(),
+                     entry.cut_short ? 0 : 1,
+                     trace_id_of(batch_, setback.row),
+                     shard.name,
+                     shard.partition,
+                     entry.offset,
+                     shard.file,
+                     entry.line,
+                     entry.seq,
+                     Bytes{shard.header},
+                     bytes_or_null(entry.deleted ? Cell{} : Cell{entry.raw}),
+                     bytes_or_null(entry.key),
+                     Bytes{std::string{entry.headers}},
+                     to_value(entry.time, Type::integer),
+                     part_number > 0 ? part_number : Value{},
+                     bytes_or_null(part.key),
+                     bytes_or_null(part.payload)});
+    bytes_ += entry.raw.size() + part.payload.text().size();
+    return rows_.size() < rows_at_once && bytes_ < bytes_at_once ? Result<>{} : flush();
+  }
+
+  Result<> flush() {
+    bytes_ = 0;
+    return tx_.insert(R"(
+      pawl_work (job, pipeline, state, class, exclusive_key, precedence, run_at, attempts, spent, reason, first_failed_at,
+                 last_failed_at, version, replayable, trace_id, shard, part, record_offset, file, line, seq, csv_header,
+                 payload, record_key, headers, record_time, call_number, call_key, call_payload))",
+                      std::exchange(rows_, {}));
+  }
+
   [[nodiscard]] std::int64_t due(const Setback& setback) const {
     return microseconds_of(tx_.now() + setback.wait.value_or(Duration{}));
   }
@@ -126,36 +148,24 @@ class Writer {
   Tx& tx_;
   const std::string& queue_;
   const Batch& batch_;
+  std::vector<Values> rows_;
+  std::size_t bytes_ = 0;
 };
 
 }  // namespace
 
-Result<> store_setbacks(Tx& tx, const std::string& queue, const Batch& batch, std::span<const Setback> setbacks) {
-  if (setbacks.empty()) return {};
+Result<> store_setbacks(Tx& tx, const std::string& queue, const Batch& batch, std::span<const Setback> setbacks,
+                        Rows fanned_out) {
+  if (setbacks.empty() && fanned_out.empty()) return {};
   Writer writer{tx, queue, batch};
   Keys keys;
   for (const Setback& setback : setbacks) {
     if (const Value key = writer.key_for(setback); !key.is_null()) keys.insert(key.text());
   }
-  if (batch.claimed || !keys.empty()) PAWL_TRY(lock_turns(tx));
+  if (batch.claimed || !keys.empty() || !fanned_out.empty()) PAWL_TRY(lock_turns(tx));
   PAWL_TRY(batch.claimed ? writer.update(setbacks) : writer.insert(setbacks));
+  PAWL_TRY(writer.insert_parts(fanned_out, keys));
   return pass_turns(tx, keys, queue);
-}
-
-// A blocked record has one of these ahead of it.
-Result<bool> has_parked(Tx& tx, const std::string& pipeline) {
-  const Table found = PAWL_TRY(tx.indexed(R"(
-    SELECT coalesce((SELECT id FROM pawl_work WHERE state = 'timer' AND pipeline = $1 ORDER BY run_at LIMIT 1),
-                    (SELECT id FROM pawl_work WHERE state = 'ready' AND pipeline = $1 ORDER BY precedence DESC, id LIMIT 1),
-                    (SELECT id FROM pawl_work WHERE state = 'leased' AND pipeline || '' = $1 LIMIT 1)))",
-                                          {pipeline}));
-  return !found.rows[0][0].is_null();
-}
-
-Result<std::int64_t> count_parked(Tx& tx, const std::string& pipeline) {
-  if (!PAWL_TRY(has_parked(tx, pipeline))) return 0;
-  return PAWL_TRY(tx.value("SELECT count(*) FROM pawl_work WHERE pipeline = $1 AND state <> 'dead'", {pipeline}))
-      .integer();
 }
 
 }  // namespace pawl::detail

@@ -17,12 +17,9 @@ struct Setback {
   Duration failing_for{};
 };
 
-// Stores records as parked or as dead letters, or updates the rows that they were claimed from.
+// Stores records as parked or as dead letters, or updates the rows that they were claimed from. It also parks the
+// parts of those that have fanned out.
 [[nodiscard]] Result<> store_setbacks(Tx& tx, const std::string& queue, const Batch& batch,
-                                      std::span<const Setback> setbacks);
-
-// Whether any of a pipeline's records is parked or on its way back, and how many are.
-[[nodiscard]] Result<bool> has_parked(Tx& tx, const std::string& pipeline);
-[[nodiscard]] Result<std::int64_t> count_parked(Tx& tx, const std::string& pipeline);
+                                      std::span<const Setback> setbacks, Rows fanned_out);
 
 }  // namespace pawl::detail

@@ -8,6 +8,7 @@ import threading
 import time
 from collections import defaultdict
 
+import pytest
 from project import counts, eventually
 
 
@@ -99,10 +100,57 @@ def test_a_paused_pipeline_makes_no_calls(pawl, service):
     pawl.stop(process)
 
 
-def test_kills_and_a_flaky_service_lose_nothing_and_keep_key_order(pawl, service):
+def test_a_pause_waits_for_open_calls_and_repeats_none(pawl, service):
+    service.answer = lambda event: time.sleep(2 if event["n"] == 0 else 0) or 200
+    configure(pawl, service)
+    pawl.write("in.jsonl", events(40, keys=20))
+    process = pawl.start()
+    eventually(lambda: len(service.taken) == 38)
+    pawl("pipeline", "pause", "p")
+    assert pawl.status()["done"] >= 39
+    pawl("pipeline", "resume", "p")
+    pawl.await_done(40)
+    pawl.stop(process)
+    assert len(service.calls) == 40
+
+
+def test_an_outage_of_a_single_key_sets_few_records_aside(pawl, service):
+    service.answer = lambda _: 500
+    configure(pawl, service, retry={"attempts": 1})
+    pawl.write("in.jsonl", events(30, keys=1))
+    assert "gave up" in pawl.failure("--wait", "500ms")
+    assert len(pawl.dead()) == 2
+
+
+def test_a_program_that_cannot_start_is_an_outage(lite):
+    lite.configure(sink={"exec": ["sh", "-c", "exit 1"]}, retry={"attempts": 1})
+    lite.write("in.jsonl", events(30, keys=1))
+    assert "gave up" in lite.failure("--wait", "500ms")
+    assert lite.dead() == []
+
+
+def test_a_parked_record_is_named_and_can_be_skipped(pawl, service):
+    service.answer = lambda event: 500 if event["n"] == 0 else 200
+    configure(pawl, service, retry={"delay": "1h"})
+    pawl.write("in.jsonl", events(4, keys=2))
+    assert pawl.drain()["parked"] == 2
+    assert "in.jsonl:1 is parked until" in pawl.status()["reason"]
+    pawl("pipeline", "skip", "p")
+    assert pawl.drain(code=3) == counts(done=1, dead=1)
+    assert [letter["origin"] for letter in pawl.dead()] == ["in.jsonl:1"]
+
+
+# Each even record makes a call for itself and for the next one, whose key is another.
+IN_PAIRS = """SELECT _seq, 'k' || ((n + i) % 200) AS key, '{"n":' || (n + i) || ',"k":' || ((n + i) % 200) || '}' AS payload
+              FROM batch, (SELECT 0 AS i UNION SELECT 1) AS pair WHERE n % 2 = 0 ORDER BY i"""
+
+
+@pytest.mark.parametrize("fan_out", [False, True])
+def test_kills_and_a_flaky_service_lose_nothing_and_keep_key_order(pawl, service, fan_out):
     chance = random.Random(1)
     service.answer = lambda _: 500 if chance.random() < 0.01 else 200
-    configure(pawl, service, retry={"attempts": 100, "delay": "1100ms", "max_delay": "1100ms"})
+    retry = {"attempts": 100, "delay": "1100ms", "max_delay": "1100ms"}
+    configure(pawl, service, retry=retry, **({"transform": IN_PAIRS} if fan_out else {}))
     pawl.write("in.jsonl", events(4000, keys=200))
     for ending in [signal.SIGKILL, signal.SIGTERM] * 3:
         process, goal = pawl.start(), min(len(service.taken) + 400, 4000)
@@ -110,7 +158,7 @@ def test_kills_and_a_flaky_service_lose_nothing_and_keep_key_order(pawl, service
         process.send_signal(ending)
         process.wait()
     pawl.drain()
-    assert pawl.column() == list(range(4000))
+    assert pawl.column() == [n - n % 2 * fan_out for n in range(4000)]
     assert first_takes_are_in_key_order(service)
     assert len({(key, event["n"]) for key, event in service.calls}) == 4000
 
@@ -138,3 +186,33 @@ def test_piped_input_is_parked_when_a_stop_cannot_wait_for_the_service(pawl, ser
     service.answer = lambda _: 200
     pawl.drain()
     assert pawl.column() == list(range(20))
+
+
+def test_piped_input_is_parked_behind_a_backlog_when_a_drain_gives_up(pawl, service):
+    service.answer = lambda _: 503
+    configure(pawl, service, source={"file": "-"}, batch={"size": 100, "bytes": "4KiB", "queue": "16KiB"})
+    for first in (0, 500):
+        summary = pawl.drain("--wait", "500ms", stdin=events(500, keys=3, first=first).encode(), code=1)
+        assert summary["parked"] == first + 500
+    service.answer = lambda _: 200
+    pawl.drain()
+    assert pawl.column() == list(range(1000))
+    assert first_takes_are_in_key_order(service)
+
+
+def test_a_piped_run_that_must_leave_its_input_fails(pawl, service):
+    configure(pawl, service, source={"file": "-"})
+    pawl("pipeline", "pause", "p")
+    assert "send the rest once more" in pawl.failure(stdin=events(5, keys=1).encode())
+
+
+def test_a_piped_drain_waits_for_another_that_takes_over(pawl, service):
+    service.answer = lambda _: time.sleep(0.01) or 200
+    configure(pawl, service, source={"file": "-"})
+    pawl.write("first.jsonl", events(200, keys=1))
+    with (pawl.folder / "first.jsonl").open() as records:
+        first = pawl.start("--drain", stdin=records)
+    eventually(lambda: service.taken)
+    pawl.drain(stdin=events(50, keys=1, first=200).encode())
+    assert first.wait(timeout=60) == 0
+    assert pawl.column() == list(range(250))

@@ -94,12 +94,13 @@ def test_tls_checks_the_certificates_of_both_sides(lite):
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=lite.folder / "client.pem")
     context.load_cert_chain(lite.folder / "server.pem", lite.folder / "server.key")
     context.verify_mode = ssl.CERT_REQUIRED
+    context.maximum_version = ssl.TLSVersion.TLSv1_2  # Under 1.3 this server's reset may overtake its refusal.
     client = {"certificate": "client.pem", "key": "client.key"}
     with Service(context) as service:
         configure(lite, service, tls=client)
         assert "its certificate is not trusted" in lite.failure("--wait", "300ms")
         configure(lite, service, tls={"ca": "server.pem"})
-        assert "tls.certificate" in lite.failure("--wait", "300ms")
+        assert "cannot reach" in lite.failure("--wait", "300ms")
         assert service.calls == []
         configure(lite, service, tls=client | {"ca": "server.pem"})
         assert lite.drain() == counts(done=1)

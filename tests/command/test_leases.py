@@ -2,9 +2,11 @@
 
 import random
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import pytest
 import yaml
@@ -62,6 +64,29 @@ def test_a_job_that_kills_its_process_becomes_an_incident_and_takes_no_other_wit
     assert (incident["id"], incident["attempts"]) == (2, 3)
     assert "lease ran out" in incident["reason"]
     assert done(pawl) == [1, 3]
+
+
+def test_jobs_claimed_ahead_of_a_handler_that_turns_slow_are_given_back(pawl):
+    configure(pawl)
+    quick, slow = ["('t', '{}')"] * 300, ["""('t', '{"sleep": 600}')"""] * 100
+    pawl.execute(f"INSERT INTO pawl_enqueue (type, payload) VALUES {', '.join(quick + slow)}")
+    pawl.start()
+    eventually(lambda: len(done(pawl)) == 300 and len(pawl.json("job", "list", "--state", "running")) == 1)
+    assert pawl.json("job", "list", "--failed") == []
+
+
+def test_a_store_that_is_locked_for_longer_than_a_lease_costs_no_job_its_lease(lite):
+    configure(lite, lease="2s")
+    lite.execute("""INSERT INTO pawl_enqueue (type, payload) VALUES ('t', '{"sleep": 5}')""")
+    nodes = [lite.start(), lite.start()]
+    eventually(lambda: calls(lite))
+    with closing(sqlite3.connect(lite.folder / lite.store, timeout=30)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        time.sleep(3)
+    eventually(lambda: done(lite))
+    for node in nodes:
+        lite.stop(node)
+    assert calls(lite) == ["1"]
 
 
 def test_a_stop_gives_back_the_jobs_that_it_cannot_wait_for(pawl):

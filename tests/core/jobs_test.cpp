@@ -180,6 +180,22 @@ TEST_P(Jobs, AnOutageSpendsNoAttempt) {
   EXPECT_LT(calls.size(), 500);
 }
 
+TEST_P(Jobs, ProbesGetPastBadJobsAtTheHeadOfTheQueue) {
+  Engine engine = node();
+  answer = [](Call& call) { return call.payload == "good" ? Result<>{} : unavailable("not this one"); };
+  insert_many(40, "NULL");
+  insert("type, payload", "('t', 'good')");
+  EXPECT_EQ(engine.drain(5min).jobs.at("t").done, 1);
+}
+
+TEST_P(Jobs, OneThatCameBeforeItsTypeWasKnownGetsThatTypesPriority) {
+  Engine other = node({.name = "other"});
+  insert("type, payload, priority", "('t', 'inherits', NULL), ('t', 'own', 0)");
+  other.drain();
+  node({.priority = 50, .priority_range = {.min = 10}}).drain();
+  EXPECT_THAT(calls, ElementsAre("inherits"));
+}
+
 TEST_P(Jobs, AFrozenHolderIsRefusedAndLeavesTheNewOneAlone) {
   for (const bool fails : {false, true}) {
     Engine frozen = node();

@@ -115,6 +115,90 @@ TEST_P(Parking, TransformMakesNoneOneOrSeveralCallsOfARecord) {
   EXPECT_THAT(calls, UnorderedElementsAre("source@1 b1/1", "source@2#1 c12/1", "source@2#2 c12/2"));
 }
 
+constexpr const char* to_each_letter = R"(
+  WITH places (n) AS (VALUES (1), (2), (3))
+  SELECT _seq, substr(name, n, 1) AS key, substr(name, n, 1) || ' of ' || name AS payload
+  FROM batch, places WHERE n <= length(name) ORDER BY n)";
+
+TEST_P(Parking, EachCallOfAFanOutWaitsBehindItsOwnKeyAndIsMadeAsItWasFirst) {
+  pipeline.transform = to_each_letter;
+  pipeline.dedupe = {"name"};
+  failing = {"abc#2 b of abc"};
+  add({"abc", "abc", "bc", "b", "c"});
+  EXPECT_EQ(start().drain().pipelines.at("p").parked, 3);
+  EXPECT_THAT(calls,
+              UnorderedElementsAre("abc#1 a of abc", "abc#2 b of abc", "abc#3 c of abc", "bc#2 c of bc", "c c of c"));
+
+  calls.clear();
+  failing.clear();
+  pipeline.transform = "SELECT _seq, 'changed' AS payload FROM batch";
+  start().drain(2h);
+  EXPECT_THAT(calls, ElementsAre("abc#2 b of abc", "bc#1 b of bc", "b changed"));
+  EXPECT_THAT(applied(), ElementsAre("abc", "abc", "abc", "b", "bc", "bc", "c"));
+  EXPECT_THAT(query("SELECT done, duplicate FROM pawl_pipelines"), ElementsAre("4|1"));
+}
+
+TEST_P(Parking, ACallOfAFanOutIsADeadLetterByItselfAndIsReplayedAlone) {
+  pipeline.transform = to_each_letter;
+  pipeline.retry = {.attempts = 1};
+  failing = {"source@0#2 b of abc"};
+  add({"abc"});
+  Engine engine = start();
+  engine.drain();
+  EXPECT_THAT(calls, SizeIs(3));
+  EXPECT_EQ(must(engine.dead_letters("p")).at(0).origin, "source@0#2");
+  calls.clear();
+  failing.clear();
+  must(engine.replay("p"));
+  engine.drain();
+  EXPECT_THAT(calls, ElementsAre("source@0#2 b of abc"));
+  EXPECT_THAT(query("SELECT * FROM pawl_work"), IsEmpty());
+}
+
+TEST_P(Parking, ACallOfAFanOutThatFailsStopsAPipelineThatSaysSo) {
+  pipeline.transform = to_each_letter;
+  pipeline.retry = {.attempts = 1};
+  pipeline.on_failure = OnFailure::stop;
+  failing = {"source@0#2 b of ab"};
+  add({"ab"});
+  Engine engine = start();
+  EXPECT_THAT(engine.drain().pipelines.at("p").reason, HasSubstr("source@0#2"));
+  EXPECT_THAT(must(engine.dead_letters("p")), IsEmpty());
+  failing.clear();
+  EXPECT_FALSE(engine.drain().failed());
+  EXPECT_THAT(applied(), SizeIs(2));
+}
+
+TEST_P(Parking, NothingIsCalledPastARecordThatStopsThePipelineBeforeItsCall) {
+  pipeline.on_failure = OnFailure::stop;
+  pipeline.dedupe = {"k"};
+  for (const char* bad : {"{bad", R"({"k":"a","name":"a2"})"}) {
+    source = std::make_shared<testing::MemorySource>();
+    pipeline.source = source;
+    pipeline.name += "x";
+    calls.clear();
+    add({"a1"});
+    source->add(bad);
+    add({"b1"});
+    EXPECT_TRUE(start().drain().failed());
+    EXPECT_THAT(calls, ElementsAre("a1"));
+  }
+}
+
+TEST_P(Parking, MaxRejectedCountsParkedRecordsButNotAFewThatParkingHasGathered) {
+  for (const int good : {0, 200}) {
+    source = std::make_shared<testing::MemorySource>();
+    pipeline.source = source;
+    pipeline.name += "x";
+    pipeline.key.clear();
+    for (int n = 0; n < 150 + good; ++n) {
+      add({fmt::format("n{}", n)});
+      if (n < 150) failing.insert(fmt::format("n{}", n));
+    }
+    EXPECT_EQ(start().drain(3h).pipelines.at(pipeline.name).reason.contains("max_rejected"), good == 0);
+  }
+}
+
 TEST_P(Parking, ATransformWithoutItsColumnsFailsBeforeAnyRecord) {
   pipeline.transform = "SELECT name FROM batch";
   EXPECT_THAT(start().drain().pipelines.at("p").reason, HasSubstr("must select `_seq` and `payload`"));

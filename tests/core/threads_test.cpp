@@ -3,19 +3,13 @@
 #include <atomic>
 #include <thread>
 
+#include "support/eventually.hpp"
 #include "support/stores.hpp"
 
 namespace pawl::test {
 namespace {
 
 ON_EVERY_STORE(Threads);
-
-template <class Condition>
-bool eventually(const Condition& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + 60s;
-  while (!condition() && std::chrono::steady_clock::now() < deadline) std::this_thread::sleep_for(2ms);
-  return condition();
-}
 
 Pipeline summing(const std::string& name) {
   return {.name = name,

@@ -106,14 +106,16 @@ void HandlerSimulation::called(std::size_t item) {
 }
 
 Reply HandlerSimulation::answer(Ticket ticket, std::size_t item) {
-  if (db_.clock->now() < service_down_until_)
+  if (db_.clock->now() < service_down_until_) {
     return {.ticket = ticket,
             .error = unavailable("down").error(),
             .evidence = chance(2) ? Evidence::unreached : Evidence::ambiguous};
-  if (faults_ && chance(5))
+  }
+  if (faults_ && chance(5)) {
     return {.ticket = ticket,
             .error = retry("flaky").error(),
             .evidence = chance(2) ? Evidence::stated : Evidence::ambiguous};
+  }
   if (faults_ && chance(15)) return {.ticket = ticket, .error = snooze(random_() % 10 * 1s).error()};
   items_[item].answered = true;
   return items_[item].poison ? Reply{.ticket = ticket, .error = reject("poison").error()} : Reply{.ticket = ticket};

@@ -1,0 +1,156 @@
+// How a runner lets go of its work: at a stop, a pause, a failure, or the end of a drain.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "runner/runner.hpp"
+#include "state/migrations.hpp"
+#include "state/parked.hpp"
+
+namespace pawl::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration salvage_time = 2s;
+
+}  // namespace
+
+// What is left of `shutdown_timeout` is for committing.
+Instant Runner::wind_down_by(Instant now) const {
+  const Duration timeout = plan_.policy.shutdown_timeout;
+  return after(now, plan_.policy.calls ? timeout - std::min(timeout / 5, salvage_time) : timeout);
+}
+
+std::optional<Instant> Runner::heed_stop(Instant now) {
+  if (!stop_requested_) return std::nullopt;
+  const bool rereadable = feed_.rereadable();
+  if (!stop_by_) {
+    stop_by_ = wind_down_by(now);
+    standing_.become(State::stopping);
+    feed_.close();
+    if (rereadable) plan_.sink->wind_down();
+  }
+  const bool stuck = phase_ != Phase::work || standing_.in_outage() || committer_.open_transaction() != nullptr;
+  if (rereadable ? stuck : !generation_) return end(State::stopped);
+  if (!standing_by_since_ && now < *stop_by_) return std::nullopt;
+  if (!rereadable && park_all_input(now, salvage_time)) return std::nullopt;
+  if (!rereadable) return end(State::stopped, because("not all that was read could be committed before the stop"));
+  salvage(now, true);
+  return end(State::stopped);
+}
+
+// The operator who pauses a handler waits for its open calls, so that none is cut off and made again.
+Progress<std::optional<Instant>> Runner::heed_pause(Instant now) {
+  if (plan_.policy.calls && !flights_.empty()) {
+    if (!pause_by_) {
+      pause_by_ = wind_down_by(now);
+      plan_.sink->wind_down();
+    }
+    if (now < *pause_by_) return std::nullopt;
+    salvage(now, true);
+    start_over(Phase::resume);
+    return now;
+  }
+  if (pause_ == PauseState::asked) {
+    PAWL_TRY(transact(connection_, Access::write, [this](Tx& tx) { return confirm_pause(tx, world_.pipeline); }));
+    pause_ = PauseState::made;
+  }
+  standing_.recover(now);
+  if (stop_by_ && feed_.rereadable()) return end(State::stopped);
+  return mode_.drain || stop_by_ ? end(State::stopped, because("it is paused; see `pawl pipeline resume`"))
+                                 : next_heed_;
+}
+
+Instant Runner::give_up(Obstacle obstacle, Duration waited, Instant now) {
+  obstacle.error.outcome = Outcome::unavailable;
+  obstacle.error.message = fmt::format("gave up after waiting {}: {}", duration_text(waited), obstacle.error.message);
+  if (!feed_.rereadable() && park_all_input(now, plan_.policy.shutdown_timeout)) {
+    failure_ = std::move(obstacle);
+    return now;
+  }
+  salvage(now, true);
+  return end(State::failed, obstacle);
+}
+
+// What cannot be read again waits in the store for the next run. Returns whether the runner now stops that way.
+bool Runner::park_all_input(Instant now, Duration limit) {
+  if (!plan_.policy.calls || plan_.policy.on_failure == OnFailure::stop || phase_ != Phase::work ||
+      standing_.in_outage() || flights_.parks_all())
+    return false;
+  salvage(now, true);
+  flights_.park_all();
+  feed_.close();
+  stop_requested_ = true;
+  stop_by_ = after(now, limit);
+  return true;
+}
+
+// Ends a handler's calls, and commits what it has finished, so that no call is made again without need.
+void Runner::salvage(Instant now, bool parks) {
+  if (!plan_.policy.calls || phase_ != Phase::work || standing_.in_outage()) return;
+  plan_.sink->close();
+  if (parks) flights_.park_the_rest(now, !feed_.rereadable());
+  const Instant deadline = world_.clock.now() + salvage_time;
+  while (std::optional<Prefix> prefix = flights_.prefix()) {
+    if (committer_.commit(*std::move(prefix)) != Hold::held || world_.clock.now() >= deadline) break;
+    flights_.retire();
+  }
+  flights_.retire();
+}
+
+// With nothing in flight: whether the run is over for this runner.
+bool Runner::is_through(Instant now, Flow flow) {
+  WorkSource& work = feed_.work();
+  if (flow == Flow::idle) return false;
+  if (stop_by_) return true;
+  const bool waits = work.next_due() != never && work.next_due() <= after(now, mode_.drain.value_or(forever));
+  if (!work.quiet() || waits) {
+    if (std::exchange(resting_, false)) mode_.lull->rise(this);
+    return false;
+  }
+  if (!mode_.drain) return plan_.source != nullptr;
+  if (mode_.lull == nullptr) return true;
+  if (const Lull::Epoch epoch = mode_.lull->epoch(); std::exchange(epoch_seen_, epoch) != epoch) {
+    work.stir();
+    return false;
+  }
+  resting_ = true;
+  return mode_.lull->rest(this, epoch_seen_);
+}
+
+Instant Runner::end(State state, std::optional<Obstacle> why) {
+  if (state == State::stopped && why && !feed_.rereadable()) {
+    state = State::failed;
+    why->error.message += ". A pipe cannot be read again, so send the rest once more";
+  } else if (state == State::stopped && failure_) {
+    state = State::failed;
+    why = failure_;
+  }
+  const bool store_down = why ? why->error.outcome == Outcome::unavailable && why->error.message.contains("the store")
+                              : standing_.in_outage();
+  failed_as_ = why ? why->error.outcome : Outcome::fatal;
+  start_over(Phase::set_up);
+  plan_.sink->close();  // No call may be open once its lease is given back.
+  pass_turn();
+  standing_.update(committer_.counts(), feed_.status());
+  Standing::Ending ending{.state = state, .why = why};
+  if (state == State::stopped) ending.never_seen = feed_.admission().never_seen();
+  // The store hears first, so that whoever sees the run end finds it there.
+  if (!store_down) {
+    static_cast<void>(transact(connection_, Access::write, [&](Tx& tx) -> Result<> {
+      if (PAWL_TRY(store_version(tx)) != latest_store_version()) return {};
+      PAWL_TRY(feed_.work().let_go(tx));
+      if (plan_.policy.queue.only) return {};
+      if (plan_.source) ending.parked = PAWL_TRY(count_parked(tx, world_.pipeline));
+      if (state == State::failed) PAWL_TRY(register_pipeline(tx, world_.pipeline));  // Its setup may be what failed.
+      return note_heartbeat(tx, world_.pipeline, standing_.heartbeat_for(ending));
+    }));
+  }
+  standing_.end(std::move(ending));
+  if (mode_.lull != nullptr) mode_.lull->leave(this);
+  return state == State::failed && !mode_.drain ? world_.clock.now() + heed_interval : never;
+}
+
+}  // namespace pawl::detail

@@ -1,0 +1,50 @@
+#include "state/parked.hpp"
+
+#include <fmt/core.h>
+
+#include "core/text.hpp"
+#include "core/units.hpp"
+
+namespace pawl::detail {
+
+// A blocked record has one of these ahead of it.
+Result<bool> has_parked(Tx& tx, const std::string& pipeline) {
+  const Table found = PAWL_TRY(tx.indexed(R"(
+    SELECT coalesce((SELECT id FROM pawl_work WHERE state = 'timer' AND pipeline = $1 ORDER BY run_at LIMIT 1),
+                    (SELECT id FROM pawl_work WHERE state = 'ready' AND pipeline = $1 ORDER BY precedence DESC, id LIMIT 1),
+                    (SELECT id FROM pawl_work WHERE state = 'leased' AND pipeline || '' = $1 LIMIT 1)))",
+                                          {pipeline}));
+  return !found.rows[0][0].is_null();
+}
+
+Result<std::int64_t> count_parked(Tx& tx, const std::string& pipeline) {
+  if (!PAWL_TRY(has_parked(tx, pipeline))) return 0;
+  return PAWL_TRY(tx.value("SELECT count(*) FROM pawl_work WHERE pipeline = $1 AND state <> 'dead'", {pipeline}))
+      .integer();
+}
+
+Result<std::optional<ParkedRecord>> first_waiting(Tx& tx, const std::string& pipeline) {
+  const Table found = PAWL_TRY(tx.query(R"(
+    SELECT id, shard, record_offset, file, line, call_number, attempts, coalesce(reason, 'snoozed'), run_at FROM pawl_work
+    WHERE state = 'timer' AND pipeline = $1 AND run_at > $2 ORDER BY precedence DESC, id LIMIT 1)",
+                                        {pipeline, microseconds_of(tx.now())}));
+  if (found.rows.empty()) return std::nullopt;
+  const Values& row = found.rows[0];
+  const std::string part = part_suffix(row[5].integer());
+  const std::string position = fmt::format("{}@{}{}", row[1].text(), row[2].integer(), part);
+  return ParkedRecord{
+      .id = row[0].integer(),
+      .position = position,
+      .origin =
+          printable(row[3].text().empty() ? position : fmt::format("{}:{}{}", row[3].text(), row[4].integer(), part)),
+      .attempts = row[6].integer(),
+      .reason = row[7].text(),
+      .due = instant_of(row[8].integer())};
+}
+
+Result<> end_wait(Tx& tx, std::int64_t id) {
+  PAWL_TRY(tx.execute("UPDATE pawl_work SET run_at = 0 WHERE id = $1", {id}));
+  return {};
+}
+
+}  // namespace pawl::detail
