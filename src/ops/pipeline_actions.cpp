@@ -36,8 +36,8 @@ Result<PipelineRow> take_hold(const Desk& desk, Tx& tx, const std::string& name)
   return row;
 }
 
-// Gives a live handler's runner time to finish its open calls and commit them.
-Result<> await_pause(Desk& desk, const std::string& name) {
+// Gives a live handler's runner time to finish its open calls and commit them. Returns whether the pause still stands.
+Result<bool> await_pause(Desk& desk, const std::string& name) {
   const Instant deadline = after(steady_clock().now() + 1s, desk.settings().shutdown_timeout);
   const auto is_busy = [&name](Tx& tx) -> Result<bool> {
     const std::optional<PipelineRow> row = PAWL_TRY(read_pipeline(tx, name));
@@ -45,9 +45,11 @@ Result<> await_pause(Desk& desk, const std::string& name) {
   };
   while (steady_clock().now() < deadline && PAWL_TRY(desk.transact(Access::read, is_busy)))
     std::this_thread::sleep_for(20ms);
-  return desk.transact(Access::write, [&](Tx& tx) -> Result<> {
-    PAWL_TRY(take_hold(desk, tx, name));
-    return confirm_pause(tx, name);
+  return desk.transact(Access::write, [&](Tx& tx) -> Result<bool> {
+    if (PAWL_TRY(lock_row(desk, tx, name)).pause == PauseState::none) return false;
+    PAWL_TRY(interrupt_runners(tx, name));
+    PAWL_TRY(confirm_pause(tx, name));
+    return true;
   });
 }
 
@@ -107,28 +109,26 @@ Result<Deed> set_paused(Desk& desk, const std::string& name, bool paused) {
   const bool asked = PAWL_TRY(desk.transact(Access::write, [&](Tx& tx) -> Result<bool> {
     const PipelineRow row = PAWL_TRY(lock_row(desk, tx, name));
     const bool asks = paused && !row.owner.empty() && row.pause != PauseState::made;
-    if (!asks) PAWL_TRY(interrupt_runners(tx, name));
+    if (!asks && (row.pause != PauseState::asked || !is_alive(row, tx.now()))) PAWL_TRY(interrupt_runners(tx, name));
     PAWL_TRY(set_pause(tx, name, asks ? PauseState::asked : paused ? PauseState::made : PauseState::none));
     PAWL_TRY(audit(tx, desk.actor(), deed));
     return asks;
   }));
-  if (asked) PAWL_TRY(await_pause(desk, name));
+  if (asked && !PAWL_TRY(await_pause(desk, name))) return unavailable("it was resumed before it had come to rest");
   return deed;
 }
 
 Result<Deed> skip_record(Desk& desk, const std::string& name) {
   return act(desk, "skip", name, [&](Tx& tx, const PipelineRow& row) -> Result<std::string> {
-    std::string position = row.heartbeat.blocked_at;
-    std::string reason = row.heartbeat.reason.substr(0, row.heartbeat.reason.find(". `on_failure`"));
-    if (position.empty()) {
+    if (row.heartbeat.blocked_at.empty()) {
       const std::optional<ParkedRecord> parked = PAWL_TRY(first_waiting(tx, name));
       if (!parked) return fatal(fmt::format("\"{}\" is not stuck at any one record; see `pawl status`", name));
-      PAWL_TRY(end_wait(tx, parked->id));
-      position = parked->position;
-      reason = parked->origin + ": " + parked->reason;
+      PAWL_TRY(set_aside(tx, name, *parked));
+      return "set aside " + parked->origin;
     }
-    PAWL_TRY(tx.execute("UPDATE pawl_pipelines SET skip_at = $2, skip_reason = $3 WHERE name = $1",
-                        {name, position, reason}));
+    const std::string reason = row.heartbeat.reason.substr(0, row.heartbeat.reason.find(". `on_failure`"));
+    PAWL_TRY(
+        tx.execute("UPDATE pawl_pipelines SET skip_at = blocked_at, skip_reason = $2 WHERE name = $1", {name, reason}));
     return "will set aside " + reason;
   });
 }

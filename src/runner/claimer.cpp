@@ -65,7 +65,7 @@ Result<Haul> Claimer::claim(Tx& tx, const Budget& budget, std::int64_t token, bo
                              .token = token,
                              .lease = queue.lease,
                              .priorities = queue.priorities,
-                             .after_id = budget.probing ? last_probed_ : 0};
+                             .after = budget.probing ? last_probed_ : Rank{}};
   std::size_t bytes = std::max<std::size_t>(budget.bytes, 1);
   Haul haul;
   if (queue.only) {
@@ -83,7 +83,9 @@ Result<Haul> Claimer::claim(Tx& tx, const Budget& budget, std::int64_t token, bo
     PAWL_TRY(claim_jobs(tx, request, idle, haul));
     put_in_order(haul.rows);
     PAWL_TRY(single_out(tx, idle, haul));
-    last_probed_ = budget.probing && !haul.rows.empty() ? haul.rows.back().id : 0;
+    last_probed_ = {};
+    if (budget.probing && !haul.rows.empty())
+      last_probed_ = {.precedence = haul.rows.back().precedence, .id = haul.rows.back().id};
     PAWL_TRY(fit(tx, haul.rows, bytes));
   } else if (!haul.outlook.paused) {
     PAWL_TRY(claim_records(tx, request, bytes, haul));

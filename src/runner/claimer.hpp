@@ -41,7 +41,7 @@ class Claimer {
   const Policy& policy_;
   std::string queue_;
   Instant next_ageing_{};
-  std::int64_t last_probed_ = 0;
+  Rank last_probed_{};
   bool locked_out_ = false;
   Instant spared_lease_end_{};  // Each gets one respite, so that a store that is always slow still frees it.
   Instant spared_until_{};

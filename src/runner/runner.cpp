@@ -191,7 +191,7 @@ Progress<std::optional<Instant>> Runner::tend(Instant now) {
   if (plan_.source && (nudged || now >= next_heed_)) PAWL_TRY(heed_operators(now));
   if (phase_ != Phase::work) return now;
   beat(now);
-  if (pause_ != PauseState::none) return heed_pause(now);
+  if (pause_ != PauseState::none || pause_by_) return heed_pause(now);
   if (now >= next_housekeeping_ && !stop_by_ && now < feed_.work().next_renewal()) {
     PAWL_TRY(keep_house(now));
     return now;
@@ -207,7 +207,7 @@ Progress<Instant> Runner::work(Instant now) {
   PAWL_TRY(feed_.tend(flights_, now, open != nullptr));
 
   const std::optional<Outage> outage = plan_.sink->outage();
-  standing_.note_service(outage, now);
+  if (!flights_.parks_all()) standing_.note_service(outage, now);
   if (outage && mode_.drain && now - outage->since >= *mode_.drain)
     return give_up(Obstacle{*outage}, now - outage->since, now);
 

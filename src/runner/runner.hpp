@@ -72,6 +72,7 @@ class Runner {
   void beat(Instant now);
 
   // In runner_ending.cpp.
+  [[nodiscard]] bool parks_input() const;
   [[nodiscard]] Instant wind_down_by(Instant now) const;
   [[nodiscard]] std::optional<Instant> heed_stop(Instant now);
   [[nodiscard]] Progress<std::optional<Instant>> heed_pause(Instant now);

@@ -17,9 +17,14 @@ constexpr Duration salvage_time = 2s;
 
 }  // namespace
 
-// What is left of `shutdown_timeout` is for committing.
+bool Runner::parks_input() const {
+  return !feed_.rereadable() && plan_.policy.calls && plan_.policy.on_failure != OnFailure::stop;
+}
+
+// What is left of `shutdown_timeout` is for committing, or for parking all that was read of a pipe.
 Instant Runner::wind_down_by(Instant now) const {
   const Duration timeout = plan_.policy.shutdown_timeout;
+  if (parks_input()) return after(now, timeout / 2);
   return after(now, plan_.policy.calls ? timeout - std::min(timeout / 5, salvage_time) : timeout);
 }
 
@@ -35,7 +40,7 @@ std::optional<Instant> Runner::heed_stop(Instant now) {
   const bool stuck = phase_ != Phase::work || standing_.in_outage() || committer_.open_transaction() != nullptr;
   if (rereadable ? stuck : !generation_) return end(State::stopped);
   if (!standing_by_since_ && now < *stop_by_) return std::nullopt;
-  if (!rereadable && park_all_input(now, salvage_time)) return std::nullopt;
+  if (park_all_input(now, std::max(plan_.policy.shutdown_timeout / 2, salvage_time))) return std::nullopt;
   if (!rereadable) return end(State::stopped, because("not all that was read could be committed before the stop"));
   salvage(now, true);
   return end(State::stopped);
@@ -43,7 +48,7 @@ std::optional<Instant> Runner::heed_stop(Instant now) {
 
 // The operator who pauses a handler waits for its open calls, so that none is cut off and made again.
 Progress<std::optional<Instant>> Runner::heed_pause(Instant now) {
-  if (plan_.policy.calls && !flights_.empty()) {
+  if (pause_by_ || (plan_.policy.calls && !flights_.empty())) {
     if (!pause_by_) {
       pause_by_ = wind_down_by(now);
       plan_.sink->wind_down();
@@ -66,7 +71,7 @@ Progress<std::optional<Instant>> Runner::heed_pause(Instant now) {
 Instant Runner::give_up(Obstacle obstacle, Duration waited, Instant now) {
   obstacle.error.outcome = Outcome::unavailable;
   obstacle.error.message = fmt::format("gave up after waiting {}: {}", duration_text(waited), obstacle.error.message);
-  if (!feed_.rereadable() && park_all_input(now, plan_.policy.shutdown_timeout)) {
+  if (park_all_input(now, plan_.policy.shutdown_timeout)) {
     failure_ = std::move(obstacle);
     return now;
   }
@@ -76,9 +81,7 @@ Instant Runner::give_up(Obstacle obstacle, Duration waited, Instant now) {
 
 // What cannot be read again waits in the store for the next run. Returns whether the runner now stops that way.
 bool Runner::park_all_input(Instant now, Duration limit) {
-  if (!plan_.policy.calls || plan_.policy.on_failure == OnFailure::stop || phase_ != Phase::work ||
-      standing_.in_outage() || flights_.parks_all())
-    return false;
+  if (!parks_input() || phase_ != Phase::work || standing_.in_outage() || flights_.parks_all()) return false;
   salvage(now, true);
   flights_.park_all();
   feed_.close();

@@ -15,8 +15,8 @@ constexpr std::size_t result_bytes_max = std::size_t{32} << 20U;
 
 constexpr Duration probe_lead = 500ms;
 constexpr Duration shed_interval = 250ms;
-
-Error given_back() { return {.outcome = Outcome::snooze, .message = "given back", .after = Duration{}}; }
+constexpr Duration shed_after = 1s;
+constexpr std::size_t known_failures_max = 10'000;
 
 Witness witness_of(const Errand& errand, const Error& error) {
   const auto& [batch, row] = errand.place;
@@ -40,8 +40,13 @@ Dispatcher::Dispatcher(DispatchOptions options)
 void Dispatcher::start(Batch& batch, Rows rows) {
   for (const Row row : rows) {
     Errand* errand = lanes_.find(order_of(batch, row));
-    if (errand != nullptr) lanes_.make_ready(*errand);
-    (errand != nullptr ? *errand : lanes_.add(batch, row)).failures = batch.verdicts[row].failures;
+    if (errand != nullptr) {
+      lanes_.make_ready(*errand);
+    } else {
+      const auto known = known_failures_.extract(batch.entries[row].offset);
+      errand = &lanes_.add(batch, row, known.empty() ? 0 : known.mapped());
+    }
+    errand->failures = batch.verdicts[row].failures;
   }
 }
 
@@ -96,7 +101,8 @@ bool Dispatcher::busy() const {
 std::size_t Dispatcher::appetite(Instant now, std::size_t spare) {
   if (winding_down_ || barrier_ == 0 || now + probe_lead < diagnosis_.not_before()) return 0;
   if (stalled_) spare = 0;
-  if (outage()) {  // One job that has not failed yet, in time for the next probe.
+  if (outage() && options_.jobs) return calls_.empty() && lanes_.ready() == 0 ? 1 : 0;  // In time for the next probe.
+  if (outage()) {  // One record that has not failed yet.
     const Errand* next = lanes_.next_ready(Lanes::Prefer::untried, barrier_);
     return calls_.empty() && (next == nullptr || next->first_failure != 0) ? 1 : 0;
   }
@@ -142,10 +148,16 @@ void Dispatcher::fail(Errand& errand, Reply reply, Instant now) {
       return;
     case Diagnosis::Finding::outage:
       for (const Suspect& suspect : std::exchange(suspects_, {})) lanes_.make_ready(*lanes_.find(suspect.order));
-      // Another node may well reach the service.
-      if (errand.place.batch->jobs && reply.evidence == Evidence::unreached) return settle(errand, given_back(), now);
-      return lanes_.make_ready(errand);
+      return options_.jobs ? give_back(errand, now) : lanes_.make_ready(errand);
   }
+}
+
+// In the queue it is within reach of operators, and of nodes that are better off.
+void Dispatcher::give_back(Errand& errand, Instant now) {
+  if (known_failures_.size() >= known_failures_max) known_failures_.clear();
+  const auto& [batch, row] = errand.place;
+  if (errand.first_failure != 0) known_failures_[batch->entries[row].offset] = errand.first_failure;
+  settle(errand, {.outcome = Outcome::snooze, .message = "given back", .after = Duration{}}, now);
 }
 
 void Dispatcher::settle(Errand& errand, Error error, Instant now) {
@@ -224,17 +236,16 @@ Instant Dispatcher::judge_suspects(Instant now) {
   return now;
 }
 
-// Jobs that cannot begin go back to the queue, for operators and for nodes that are better off. Those that have failed
-// in an outage stay longer, since only here can a success of another show that the fault is theirs.
+// Gives back the jobs that cannot begin.
 Instant Dispatcher::shed_jobs(Instant now) {
   if (lanes_.ready() == 0 || !options_.jobs) return never;
   if (now < next_shed_) return next_shed_;
   Instant next = next_shed_ = now + shed_interval;
   for (auto& [order, errand] : lanes_.all()) {
     if (errand.phase != Phase::ready) continue;
-    const Instant due = jobs_held_since_.try_emplace(order, now).first->second + (errand.first_failure == 0 ? 1s : 30s);
+    const Instant due = jobs_held_since_.try_emplace(order, now).first->second + shed_after;
     if (due > now) continue;
-    settle(errand, given_back(), now);
+    give_back(errand, now);
     stalled_ = true;
     next = now;
   }

@@ -71,6 +71,7 @@ class Dispatcher {
   void fail(Errand& errand, Reply reply, Instant now);
   void settle(Errand& errand, Error error, Instant now);
   void charge_suspects(Ticket answered);
+  void give_back(Errand& errand, Instant now);
   void drop(Errand& errand);
   void bar_from(const Batch& batch, Row row);
   [[nodiscard]] Instant launch(Handler& handler, Instant now);
@@ -92,6 +93,8 @@ class Dispatcher {
   std::map<Order, std::size_t> result_sizes_;
   std::size_t result_bytes_ = 0;
   std::map<Order, Instant> jobs_held_since_;  // Of those that were last seen waiting to begin.
+  // The first failures of jobs that were given back, by id. One that fails again after a success is no new outage.
+  std::unordered_map<std::int64_t, Ticket> known_failures_;
   Instant next_shed_{};
   bool stalled_ = false;  // Jobs were given back, and no call has ended since.
   Instant leased_until_ = never;

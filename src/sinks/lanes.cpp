@@ -12,9 +12,10 @@ Order order_of(const Batch& batch, Row row) {
   return (batch.claimed ? 0 : first_unclaimed) | (batch.serial << row_bits) | row;
 }
 
-Errand& Lanes::add(Batch& batch, Row row) {
+Errand& Lanes::add(Batch& batch, Row row, Ticket first_failure) {
   const Order order = order_of(batch, row);
   Errand& errand = errands_.emplace_hint(errands_.end(), order, Errand{.place = {&batch, row}, .order = order})->second;
+  errand.ticket = errand.first_failure = first_failure;
   if (const Cell key = batch.lane(row); !key.is_null()) {
     errand.lane = &*lanes_.try_emplace(std::string{key.text()}).first;
     errand.earlier = std::exchange(errand.lane->second.last, &errand);

@@ -45,7 +45,7 @@ class Lanes {
  public:
   enum class Prefer : std::uint8_t { tried, untried };
 
-  Errand& add(Batch& batch, Row row);
+  Errand& add(Batch& batch, Row row, Ticket first_failure);
   [[nodiscard]] Errand* find(Order order);
   // It must be the first of its key.
   void make_ready(Errand& errand);

@@ -91,10 +91,11 @@ void put_in_order(std::vector<ClaimedRow>& rows) {
 Result<std::vector<ClaimedRow>> claim_ready(Tx& tx, const ClaimRequest& request, PriorityRange precedence) {
   return lease_rows(tx, request, R"(id {among}
     SELECT id FROM pawl_work
-    WHERE state = 'ready' AND pipeline = $3 AND precedence BETWEEN $4 AND $5 AND priority BETWEEN $6 AND $7 AND +id > $9
+    WHERE state = 'ready' AND pipeline = $3 AND precedence BETWEEN $4 AND $5 AND priority BETWEEN $6 AND $7
+      AND (+precedence < $9 OR (+precedence = $9 AND +id > $10))
     ORDER BY precedence DESC, id LIMIT $8{})",
                     {request.queue, precedence.min, precedence.max, request.priorities.min, request.priorities.max,
-                     request.limit, request.after_id});
+                     request.limit, request.after.precedence, request.after.id});
 }
 
 Result<std::vector<ClaimedRow>> claim_behind(Tx& tx, const ClaimRequest& request, const std::string& turn) {

@@ -13,6 +13,12 @@
 // Claiming rows of the work table, keeping them, and letting them go. Each claim has a token that no other has.
 namespace pawl::detail {
 
+// A place in the order of a queue; by default the one before all rows.
+struct Rank {
+  std::int64_t precedence = INT64_MAX;
+  std::int64_t id = 0;
+};
+
 struct ClaimRequest {
   std::string queue{};
   bool jobs = false;
@@ -20,7 +26,7 @@ struct ClaimRequest {
   std::int64_t token = 0;
   Duration lease{};
   PriorityRange priorities{};
-  std::int64_t after_id = 0;
+  Rank after{};
 };
 
 struct ClaimedRow {

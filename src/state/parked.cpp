@@ -4,6 +4,7 @@
 
 #include "core/text.hpp"
 #include "core/units.hpp"
+#include "state/turns.hpp"
 
 namespace pawl::detail {
 
@@ -34,7 +35,7 @@ Result<std::optional<ParkedRecord>> first_waiting(Tx& tx, const std::string& pip
   const std::string position = fmt::format("{}@{}{}", row[1].text(), row[2].integer(), part);
   return ParkedRecord{
       .id = row[0].integer(),
-      .position = position,
+
       .origin =
           printable(row[3].text().empty() ? position : fmt::format("{}:{}{}", row[3].text(), row[4].integer(), part)),
       .attempts = row[6].integer(),
@@ -42,9 +43,18 @@ Result<std::optional<ParkedRecord>> first_waiting(Tx& tx, const std::string& pip
       .due = instant_of(row[8].integer())};
 }
 
-Result<> end_wait(Tx& tx, std::int64_t id) {
-  PAWL_TRY(tx.execute("UPDATE pawl_work SET run_at = 0 WHERE id = $1", {id}));
-  return {};
+Result<> set_aside(Tx& tx, const std::string& pipeline, const ParkedRecord& record) {
+  PAWL_TRY(lock_turns(tx));
+  const Keys keys = keys_in(PAWL_TRY(tx.query("SELECT exclusive_key FROM pawl_work WHERE id = $1", {record.id})));
+  PAWL_TRY(
+      tx.execute(R"(
+    UPDATE pawl_work
+    SET state = 'dead', class = 'reject', head = 0, exclusive_key = NULL, spent = 0, run_at = 0, reason = $2,
+        first_failed_at = coalesce(first_failed_at, $3), last_failed_at = $3
+    WHERE id = $1)",
+                 {record.id, printable("skipped by an operator (" + record.reason + ")"), microseconds_of(tx.now())}));
+  PAWL_TRY(tx.execute("UPDATE pawl_pipelines SET dead = dead + 1 WHERE name = $1", {pipeline}));
+  return pass_turns(tx, keys);
 }
 
 }  // namespace pawl::detail

@@ -15,7 +15,7 @@ namespace pawl::detail {
 
 struct ParkedRecord {
   std::int64_t id = 0;
-  std::string position{};
+
   std::string origin{};
   std::int64_t attempts = 0;
   std::string reason{};
@@ -24,6 +24,7 @@ struct ParkedRecord {
 
 // The earliest in its source of those that are not due yet.
 [[nodiscard]] Result<std::optional<ParkedRecord>> first_waiting(Tx& tx, const std::string& pipeline);
-[[nodiscard]] Result<> end_wait(Tx& tx, std::int64_t id);
+// Makes it a dead letter, and lets its key go on.
+[[nodiscard]] Result<> set_aside(Tx& tx, const std::string& pipeline, const ParkedRecord& record);
 
 }  // namespace pawl::detail

@@ -7,6 +7,7 @@ import subprocess
 import threading
 import time
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from project import counts, eventually
@@ -114,6 +115,35 @@ def test_a_pause_waits_for_open_calls_and_repeats_none(pawl, service):
     assert len(service.calls) == 40
 
 
+def test_a_resume_that_overtakes_a_pause_cuts_off_no_call(pawl, service):
+    released = threading.Event()
+    service.answer = lambda _: released.wait(60) and 200
+    configure(pawl, service)
+    pawl.write("in.jsonl", events(8, keys=4))
+    process = pawl.start()
+    eventually(lambda: len(service.calls) == 4)
+    with ThreadPoolExecutor() as pool:
+        pause = pool.submit(pawl, "pipeline", "pause", "p", code=1)
+        eventually(lambda: "paused" in pawl.log())
+        pawl("pipeline", "resume", "p")
+        assert "resumed before" in pause.result().err
+    eventually(lambda: "resumed" in pawl.log())
+    released.set()
+    pawl.await_done(8)
+    pawl.stop(process)
+    assert len(service.calls) == 8
+
+
+def test_bad_jobs_that_look_like_an_outage_hold_up_no_good_ones_and_spend_their_attempts(pawl, service):
+    service.answer = lambda job: 200 if job["good"] else 503
+    job_type = {"handler": {"http": service.url}, "retry": {"attempts": 1}}
+    pawl.write("pawl.yaml", json.dumps({"store": pawl.store, "jobs": {"t": job_type}}))
+    pawl("migrate")
+    rows = ", ".join(f"""('t', '{{"good": {int(n >= 5)}}}')""" for n in range(50))
+    pawl.execute(f"INSERT INTO pawl_enqueue (type, payload) VALUES {rows}")
+    assert pawl.json("run", "--drain", code=3)[0]["jobs"]["t"] == {"done": 45, "retried": 0, "incidents": 5}
+
+
 def test_an_outage_of_a_single_key_sets_few_records_aside(pawl, service):
     service.answer = lambda _: 500
     configure(pawl, service, retry={"attempts": 1})
@@ -136,7 +166,7 @@ def test_a_parked_record_is_named_and_can_be_skipped(pawl, service):
     assert pawl.drain()["parked"] == 2
     assert "in.jsonl:1 is parked until" in pawl.status()["reason"]
     pawl("pipeline", "skip", "p")
-    assert pawl.drain(code=3) == counts(done=1, dead=1)
+    assert pawl.drain() == counts(done=1)
     assert [letter["origin"] for letter in pawl.dead()] == ["in.jsonl:1"]
 
 

@@ -183,8 +183,8 @@ TEST_P(Jobs, AnOutageSpendsNoAttempt) {
 TEST_P(Jobs, ProbesGetPastBadJobsAtTheHeadOfTheQueue) {
   Engine engine = node();
   answer = [](Call& call) { return call.payload == "good" ? Result<>{} : unavailable("not this one"); };
+  insert("type, payload, priority", "('t', 'good', -1)");
   insert_many(40, "NULL");
-  insert("type, payload", "('t', 'good')");
   EXPECT_EQ(engine.drain(5min).jobs.at("t").done, 1);
 }
 
