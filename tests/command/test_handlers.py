@@ -171,8 +171,9 @@ def test_a_parked_record_is_named_and_can_be_skipped(pawl, service):
 
 
 # Each even record makes a call for itself and for the next one, whose key is another.
-IN_PAIRS = """SELECT _seq, 'k' || ((n + i) % 200) AS key, '{"n":' || (n + i) || ',"k":' || ((n + i) % 200) || '}' AS payload
-              FROM batch, (SELECT 0 AS i UNION SELECT 1) AS pair WHERE n % 2 = 0 ORDER BY i"""
+IN_PAIRS = """
+    SELECT _seq, 'k' || ((n + i) % 200) AS key, '{"n":' || (n + i) || ',"k":' || ((n + i) % 200) || '}' AS payload
+    FROM batch, (SELECT 0 AS i UNION SELECT 1) AS pair WHERE n % 2 = 0 ORDER BY i"""
 
 
 @pytest.mark.parametrize("fan_out", [False, True])
