@@ -124,7 +124,8 @@ Result<> Committer::enforce_max_rejected(Tx& tx, const Batch& batch, const Writt
   if (batch.jobs || !window.exceeded_by(written.judged, policy_.max_rejected)) return {};
   if (batch.claimed) {  // Parking gathers the few bad records of a long, good input, and they then fail in a row.
     Counts ever = PAWL_TRY(read_pipeline(tx, world_.pipeline)).value_or(PipelineRow{}).totals;
-    if (!RejectionWindow{}.exceeded_by(ever += written.counts, policy_.max_rejected)) return {};
+    ever += written.counts;
+    if (!RejectionWindow{}.exceeded_by(ever, policy_.max_rejected)) return {};
   }
   const Counts recent = window.with(written.judged);
   const auto& [row, error] = *written.dead.begin();
