@@ -31,7 +31,7 @@ Result<PipelineRow> lock_row(const Desk& desk, Tx& tx, const std::string& name) 
 }
 
 Result<PipelineRow> take_hold(const Desk& desk, Tx& tx, const std::string& name) {
-  const PipelineRow row = PAWL_TRY(lock_row(desk, tx, name));
+  PipelineRow row = PAWL_TRY(lock_row(desk, tx, name));
   PAWL_TRY(interrupt_runners(tx, name));
   return row;
 }
@@ -104,7 +104,7 @@ Result<> wipe_state(Tx& tx, const std::string& name, Wipe wipe) {
 }  // namespace
 
 Result<Deed> set_paused(Desk& desk, const std::string& name, bool paused) {
-  const Deed deed{
+  Deed deed{
       .action = paused ? "pipeline pause" : "pipeline resume", .target = name, .detail = paused ? "paused" : "resumed"};
   const bool asked = PAWL_TRY(desk.transact(Access::write, [&](Tx& tx) -> Result<bool> {
     const PipelineRow row = PAWL_TRY(lock_row(desk, tx, name));
