@@ -6,6 +6,7 @@
 #include <iterator>
 
 #include "core/json_text.hpp"
+#include "core/origin.hpp"
 #include "core/text.hpp"
 
 namespace pawl::detail {
@@ -74,13 +75,12 @@ void Batch::clear() {
 std::string Batch::origin(Row row) const {
   const Shard& shard = shard_of(row);
   if (jobs) return "job " + position_of(row);
-  return shard.file.empty() ? position_of(row)
-                            : fmt::format("{}:{}{}", shard.file, entries[row].line, part_suffix(part_number(row)));
+  return origin_text(shard.name, entries[row].offset, shard.file, entries[row].line, part_number(row));
 }
 
 std::string Batch::position_of(Row row) const {
   return jobs ? std::to_string(entries[row].offset)
-              : fmt::format("{}@{}{}", shard_of(row).name, entries[row].offset, part_suffix(part_number(row)));
+              : position_text(shard_of(row).name, entries[row].offset, part_number(row));
 }
 
 std::optional<std::string> Batch::header(Row row, std::string_view name) const {

@@ -21,7 +21,7 @@ struct HandlerOptions {
 [[nodiscard]] std::unique_ptr<Handler> make_http_handler(Http http, const HandlerOptions& options);
 // What is wrong with these settings, if anything. It quotes no secret.
 [[nodiscard]] Result<> check_http(const Http& http);
-// The URL without its password and its query, for people.
+// The URL without its credentials and its query, and by default its path, for people.
 [[nodiscard]] std::string masked_url(const std::string& url, bool with_path = false);
 
 [[nodiscard]] std::unique_ptr<Handler> make_exec_handler(Exec exec, const HandlerOptions& options);

@@ -99,8 +99,11 @@ Result<Haul> Claimer::claim(Tx& tx, const Budget& budget, std::int64_t token, bo
 Result<> Claimer::do_chores(Tx& tx, Haul& haul) {
   const Instant now = tx.now();
   if (haul.outlook.first_lease_end <= now) {
-    if (now < spared_until_) haul.hindered = true;
-    if (now >= spared_until_) haul.changed |= PAWL_TRY(expire_leases(tx));
+    if (now < spared_until_) {
+      haul.hindered = true;
+    } else {
+      haul.changed |= PAWL_TRY(expire_leases(tx));
+    }
   }
   if (haul.outlook.next_timer <= now) {
     PAWL_TRY(fire_timers(tx, queue_));

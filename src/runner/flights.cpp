@@ -35,8 +35,8 @@ void Flights::add(BatchPtr batch, Source& source) {
   if (policy_.calls && !flight.batch->jobs) follow_parked(flight);
   RowList fresh = flight.batch->rows_in(Stage::fresh);
   if (sink_.asynchronous() && !policy_.relation.id.empty()) fresh = hold_back_twins(flight, fresh);
-  if (policy_.calls &&
-      policy_.on_failure == OnFailure::stop) {  // The sink must not go past those that are dead already.
+  // The sink must not go past those that are dead already.
+  if (policy_.calls && policy_.on_failure == OnFailure::stop) {
     for (const auto& [row, fault] : flight.batch->faults) sink_.give_up(*flight.batch, row);
   }
   start(*flight.batch, fresh);
@@ -46,8 +46,8 @@ void Flights::add(BatchPtr batch, Source& source) {
 void Flights::follow_parked(Flight& flight) {
   Batch& batch = *flight.batch;
   std::set<std::string_view> parked;
-  for (const Flight& earlier : flights_) {
-    if (!batch.claimed) parked.insert(earlier.parked_lanes.begin(), earlier.parked_lanes.end());
+  if (!batch.claimed) {  // Claimed records have the turn of their key, and follow only a fan-out of their own batch.
+    for (const Flight& earlier : flights_) parked.insert(earlier.parked_lanes.begin(), earlier.parked_lanes.end());
   }
   for (Row row = 0; row < batch.size(); ++row) {
     if (batch.fans_out(row)) {

@@ -13,7 +13,6 @@ class CallMaker {
  public:
   CallMaker(Relation relation, ReadOptions read, bool with_fields);
 
-  // `part` counts the rows that `transform` made of the record, if there is one.
   [[nodiscard]] Result<Call> make(const Batch& batch, Row row);
 
  private:

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/json_text.hpp"
+#include "core/origin.hpp"
 #include "core/text.hpp"
 #include "state/turns.hpp"
 
@@ -33,9 +34,7 @@ DeadLetter dead_letter_in(const Values& row) {
                     .replayable = row[18].integer() != 0,
                     .queued = row[19].text() != "dead"};
   if (!row[12].is_null()) letter.message.time = instant_of(row[12].integer());
-  letter.origin = letter.file.empty() ? fmt::format("{}@{}", row[4].text(), letter.message.offset)
-                                      : fmt::format("{}:{}", letter.file, letter.line);
-  letter.origin += part_suffix(row[20].integer());
+  letter.origin = origin_text(row[4].text(), letter.message.offset, letter.file, letter.line, row[20].integer());
   return letter;
 }
 

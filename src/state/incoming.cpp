@@ -86,11 +86,12 @@ Result<> declare_job_types(Tx& tx, std::span<const std::pair<std::string, std::i
                            ON CONFLICT (name) DO UPDATE SET priority = excluded.priority)",
                         values));
     PAWL_TRY(lock_turns(tx));
-    PAWL_TRY(pass_turns(tx, keys_in(PAWL_TRY(tx.query(work_sql(tx.dialect(), R"(
+    const std::string inherit = work_sql(tx.dialect(), R"(
       UPDATE pawl_work SET priority = $2, precedence = CASE precedence WHEN priority THEN $2 ELSE precedence END
       WHERE id {among}SELECT id FROM pawl_work WHERE pipeline = $1 AND inherits = 1 AND state NOT IN ('leased', 'done'){}
-      RETURNING CASE state WHEN 'blocked' THEN exclusive_key END)"),
-                                                      values)))));
+      RETURNING CASE state WHEN 'blocked' THEN exclusive_key END)");
+    const Table changed = PAWL_TRY(tx.query(inherit, values));
+    PAWL_TRY(pass_turns(tx, keys_in(changed)));
   }
   return {};
 }

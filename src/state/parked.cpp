@@ -1,7 +1,6 @@
 #include "state/parked.hpp"
 
-#include <fmt/core.h>
-
+#include "core/origin.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 #include "state/turns.hpp"
@@ -31,16 +30,12 @@ Result<std::optional<ParkedRecord>> first_waiting(Tx& tx, const std::string& pip
                                         {pipeline, microseconds_of(tx.now())}));
   if (found.rows.empty()) return std::nullopt;
   const Values& row = found.rows[0];
-  const std::string part = part_suffix(row[5].integer());
-  const std::string position = fmt::format("{}@{}{}", row[1].text(), row[2].integer(), part);
-  return ParkedRecord{
-      .id = row[0].integer(),
-
-      .origin =
-          printable(row[3].text().empty() ? position : fmt::format("{}:{}{}", row[3].text(), row[4].integer(), part)),
-      .attempts = row[6].integer(),
-      .reason = row[7].text(),
-      .due = instant_of(row[8].integer())};
+  return ParkedRecord{.id = row[0].integer(),
+                      .origin = printable(origin_text(row[1].text(), row[2].integer(), row[3].text(), row[4].integer(),
+                                                      row[5].integer())),
+                      .attempts = row[6].integer(),
+                      .reason = row[7].text(),
+                      .due = instant_of(row[8].integer())};
 }
 
 Result<> set_aside(Tx& tx, const std::string& pipeline, const ParkedRecord& record) {
