@@ -6,8 +6,24 @@ import uuid
 from pathlib import Path
 
 import pytest
+from broker import Broker, PrivateBroker
 from project import ROOT, Project, psql
 from service import Service
+
+
+def pytest_configure():
+    # The loader has read this process's own path already, so Python's client keeps the system's librdkafka.
+    if folder := os.environ.get("PAWL_TEST_LIBRARY_PATH"):
+        os.environ["LD_LIBRARY_PATH"] = folder
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        # A fixture that runs a test on each log asks for the broker only once its parameter says "kafka".
+        parameters = list(item.callspec.params.values()) if hasattr(item, "callspec") else []
+        if {"kafka", "private_kafka"} & set(item.fixturenames) or "kafka" in parameters:
+            item.add_marker("kafka")
 
 
 def needs(there, what):
@@ -40,6 +56,22 @@ def pawl(request, tmp_path):
 def service():
     with Service() as server:
         yield server
+
+
+@pytest.fixture
+def kafka():
+    """The broker of the whole run, with a prefix for this test's topics and groups."""
+    folder = os.environ.get("PAWL_TEST_KAFKA_FOLDER")
+    needs(folder, "PAWL_TEST_KAFKA_FOLDER")
+    with Broker(folder) as broker:
+        yield broker
+
+
+@pytest.fixture
+def private_kafka(tmp_path_factory):
+    """A broker that no other test uses, to kill and restart."""
+    with PrivateBroker(tmp_path_factory.mktemp("kafka")) as broker:
+        yield broker
 
 
 @pytest.fixture
