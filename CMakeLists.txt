@@ -3,6 +3,7 @@ project(pawl VERSION 0.1.0 DESCRIPTION "Events into rows, exactly once" LANGUAGE
 
 option(PAWL_TESTS "Build the tests, examples and benchmark peers" OFF)
 option(PAWL_WERROR "Treat warnings as errors" OFF)
+option(PAWL_PRECOMPILE "Precompile the headers that most files use" OFF)
 set(PAWL_SANITIZE "" CACHE STRING "What to pass to -fsanitize=")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -20,6 +21,9 @@ if(PAWL_SANITIZE)
   add_compile_options(-fsanitize=${PAWL_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${PAWL_SANITIZE})
+endif()
+if(PAWL_PRECOMPILE)
+  include(cmake/precompile.cmake)
 endif()
 
 # The folders of src/, each of which may use only those before it. scripts/lint checks that.
@@ -43,6 +47,9 @@ foreach(layer IN LISTS PAWL_LAYERS)
   add_library(pawl_${layer} OBJECT ${sources})
   target_include_directories(pawl_${layer} PRIVATE include src)
   target_link_libraries(pawl_${layer} PRIVATE ${PAWL_DEPENDENCIES})
+  if(PAWL_PRECOMPILE)
+    target_precompile_headers(pawl_${layer} REUSE_FROM pawl_precompiled)
+  endif()
   if(layer STREQUAL "cli")
     target_sources(pawl_command PRIVATE $<TARGET_OBJECTS:pawl_cli>)
   else()

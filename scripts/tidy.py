@@ -1,15 +1,20 @@
-"""Runs clang-tidy on each C++ file whose text, headers, flags or rules have changed since it last passed."""
+"""Runs clang-tidy on each C++ file whose text, headers, flags or rules have changed since it last passed.
+
+Arguments narrow that to the given files or folders.
+"""
 
 import hashlib
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-TIDY = "clang-tidy-19"
+# Earlier versions match every rule against the system's headers too, which takes most of their time.
+TIDY = "clang-tidy-22"
 ROOT = Path.cwd()
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "pawl-tidy"
 
@@ -24,17 +29,24 @@ def with_headers(path: Path, found: set[Path]) -> set[Path]:
     return found
 
 
+def flags_of(entry: dict[str, str]) -> list[str]:
+    """Without GCC's precompiled header, which Clang cannot read and which would hide a missing #include."""
+    command = re.sub(r" (-Winvalid-pch|--param=\S+|-include (\"[^\"]*\"|\S+)|-o \S+ -c .*)", "", entry["command"])
+    return shlex.split(command)[1:]
+
+
 def check(entry: dict[str, str], version: bytes) -> bool:
     path = Path(entry["file"])
     rules = [folder / ".clang-tidy" for folder in path.parents if (folder / ".clang-tidy").is_file()]
-    digest = hashlib.sha256(version + entry["command"].replace(str(ROOT), "").encode())
+    flags = flags_of(entry)
+    digest = hashlib.sha256(version + shlex.join([str(path), *flags]).replace(str(ROOT), "").encode())
     for part in sorted(with_headers(path, set(rules))):
         digest.update(part.read_bytes())
     receipt = PASSED / digest.hexdigest()
     if receipt.exists():
         return True
     # The compiler's own warnings are GCC's to judge.
-    command = [TIDY, "-p", "build", "--quiet", "--extra-arg=-Wno-error", str(path)]
+    command = [TIDY, "--quiet", str(path), "--", *flags, "-Wno-error"]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
@@ -46,11 +58,17 @@ def check(entry: dict[str, str], version: bytes) -> bool:
 def main() -> int:
     PASSED.mkdir(parents=True, exist_ok=True)
     version = subprocess.check_output([TIDY, "--version"])
-    entries = json.loads(Path("build/compile_commands.json").read_text())
+    wanted = [Path(argument).resolve() for argument in sys.argv[1:]] or [ROOT]
+    entries = [
+        entry
+        for entry in json.loads(Path("build/compile_commands.json").read_text())
+        if not Path(entry["file"]).is_relative_to(ROOT / "build")
+        and any(Path(entry["file"]).is_relative_to(place) for place in wanted)
+    ]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         passed = list(pool.map(lambda entry: check(entry, version), entries))
     print(f"clang-tidy: {sum(passed)} of {len(passed)} files pass")
-    return 0 if all(passed) else 1
+    return 0 if passed and all(passed) else 1
 
 
 if __name__ == "__main__":

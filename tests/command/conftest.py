@@ -3,6 +3,7 @@
 import os
 import subprocess
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -29,6 +30,31 @@ def pytest_collection_modifyitems(items):
 def needs(there, what):
     if not there:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is missing")
+
+
+@contextmanager
+def postgres_server():
+    folder = Path(subprocess.check_output(["mktemp", "-d", "-t", "pawl-postgres.XXXXXX"], text=True).strip())
+
+    def control(verb):
+        return subprocess.check_output([ROOT / "scripts/postgres", verb, folder], text=True).strip()
+
+    try:
+        yield control
+    finally:
+        control("stop")
+        subprocess.run(["rm", "-rf", folder], check=True)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def postgres_of_this_worker():
+    """A schema cannot hide other tests' transactions, locks and notifications, so parallel ones share no server."""
+    if os.environ.get("PYTEST_XDIST_WORKER") and os.environ.get("PAWL_TEST_POSTGRES"):
+        with postgres_server() as control:
+            os.environ["PAWL_TEST_POSTGRES"] = control("start")
+            yield
+    else:
+        yield
 
 
 @pytest.fixture
@@ -84,11 +110,5 @@ def data():
 @pytest.fixture
 def own_postgres():
     """Starts and stops a server that no other test uses."""
-    folder = Path(subprocess.check_output(["mktemp", "-d", "-t", "pawl-postgres.XXXXXX"], text=True).strip())
-
-    def control(verb):
-        return subprocess.check_output([ROOT / "scripts/postgres", verb, folder], text=True).strip()
-
-    yield control
-    control("stop")
-    subprocess.run(["rm", "-rf", folder], check=True)
+    with postgres_server() as control:
+        yield control
