@@ -36,6 +36,8 @@ struct Logging {
 // All that a pawl.yaml holds, and what only a program can give.
 struct Settings {
   std::string store = "pawl.db";  // A SQLite file, ":memory:", or a postgresql:// URL.
+  KafkaProperties kafka{};        // With none, topics are in the store.
+  std::vector<Topic> topics{};
   std::vector<Pipeline> pipelines{};
   std::vector<JobType> jobs{};
   std::vector<Schedule> schedules{};

@@ -4,13 +4,16 @@
 
 #include <pawl/clock.hpp>
 #include <pawl/engine.hpp>
+#include <pawl/envelope.hpp>
 #include <pawl/field.hpp>
 #include <pawl/handler.hpp>
 #include <pawl/job.hpp>
 #include <pawl/pipeline.hpp>
+#include <pawl/publisher.hpp>
 #include <pawl/record.hpp>
 #include <pawl/report.hpp>
 #include <pawl/result.hpp>
 #include <pawl/sink.hpp>
 #include <pawl/source.hpp>
+#include <pawl/topic.hpp>
 #include <pawl/value.hpp>

@@ -17,6 +17,7 @@
 #include <pawl/record.hpp>
 #include <pawl/sink.hpp>
 #include <pawl/source.hpp>
+#include <pawl/topic.hpp>
 
 namespace pawl {
 
@@ -61,7 +62,8 @@ struct HandlerSink {
   Sql on_result{};
 };
 
-using AnySink = std::variant<std::monostate, TableSink, SqlSink, EachSink, HandlerSink, std::shared_ptr<Sink>>;
+using AnySink =
+    std::variant<std::monostate, TableSink, SqlSink, EachSink, HandlerSink, std::shared_ptr<Sink>, TopicSink>;
 
 enum class Format : std::uint8_t { automatic, json, jsonl, csv, tsv };
 
@@ -88,13 +90,14 @@ struct Retry {
   Duration delay = std::chrono::seconds{1};
   Duration max_delay = std::chrono::minutes{10};
   std::vector<Duration> gaps{};  // If given, these are the waits, with no jitter. The last one repeats.
+  bool topics = false;           // A record waits in a topic for each of `gaps`, instead of being parked.
 };
 
 enum class OnFailure : std::uint8_t { dead_letter, stop };
 
 struct Pipeline {
   std::string name{};
-  std::variant<std::monostate, FileSource, std::shared_ptr<Source>> source{};
+  std::variant<std::monostate, FileSource, std::shared_ptr<Source>, TopicSource, OutboxSource> source{};
   std::vector<Field> fields{};
   std::string key{};
   Sql where{};
@@ -112,6 +115,8 @@ struct Pipeline {
   Retry retry{};
   OnFailure on_failure = OnFailure::dead_letter;
   double max_rejected = 0.5;
+  std::optional<bool> dlq_topic{};  // By default, if there are retry topics.
+  KafkaProperties kafka{};
 };
 
 }  // namespace pawl

@@ -72,6 +72,8 @@ struct DeadLetter {
   std::string origin{};  // "sales.csv:212"
   std::string file{};
   std::int64_t line = 0;
+  std::string topic{};
+  std::string group{};
   std::int64_t partition = 0;
   Message message{};  // As it was read.
   std::int64_t attempts = 0;

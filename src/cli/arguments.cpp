@@ -26,6 +26,7 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
     add_reading();
     add_pipeline();
     add_dead_letters();
+    add_topics();
     add_jobs();
     add_incidents();
   }
@@ -93,7 +94,8 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
     init.add_flag("--force", given_.force, "Overwrite the settings file");
     add(app_, "check", check_command, "Validate the settings and their SQL, and explain each guarantee",
         "pawl check -c orders.yaml");
-    add_change(app_, "migrate", migrate_command, "Create or upgrade Pawl's own tables", "pawl migrate");
+    add_change(app_, "migrate", migrate_command, "Create or upgrade Pawl's own tables, and create its topics",
+               "pawl migrate");
     add(app_, "settings", settings_command, "List every setting; with --json, as a JSON Schema",
         "pawl settings --json > pawl.schema.json");
   }
@@ -141,13 +143,20 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
             "pawl pipeline skip sales", 1);
     CLI::App& seek =
         add_one("seek", seek_command, "Move its checkpoint, leaving its tables alone: going back applies records again",
-                "pawl pipeline seek sales --to latest\n  pawl pipeline seek sales --file sales.csv --line 212", 1);
-    seek.add_option("--to", given_.to, "The start or the end, of every file or of --file")
-        ->check(CLI::IsMember({"earliest", "latest"}));
+                "pawl pipeline seek sales --to latest\n  pawl pipeline seek sales --file sales.csv --line 212\n"
+                "  pawl pipeline seek revenue --to 2026-03-04T09:30:00Z\n"
+                "  pawl pipeline seek revenue --partition 3 --to earliest    (past offsets that have expired)\n"
+                "  pawl pipeline seek revenue --partition 3 --offset 70",
+                1);
+    seek.add_option("--to", given_.to, "earliest or latest; for topics, also a time");
+    add_text(seek, "--topic", given_.topic, "Only this one of its topics")->type_name("NAME");
+    add_partition(seek, "Only this partition");
     seek.add_option("--file", given_.file, "One of its files, relative to the settings file");
     seek.add_option("--line", given_.line, "Go on with the first record at or after this line of --file")
         ->check(CLI::PositiveNumber);
-    seek.add_option("--offset", given_.offset, "The same by byte, after decompression")->check(CLI::NonNegativeNumber);
+    seek.add_option("--offset", given_.offset, "The same by byte, after decompression; or an offset of --partition")
+        ->transform(whole_number())
+        ->check(CLI::NonNegativeNumber);
     add_one("reset", reset_command, "Empty its tables and forget its state, so that it reads everything again",
             "pawl pipeline reset sales --yes", 1000);
     add_one("drop", drop_command, "Drop its tables and forget it", "pawl pipeline drop sales --yes", 1000);
@@ -164,7 +173,7 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
   }
 
   void add_dead_letters() {
-    CLI::App& dlq = add(app_, "dlq", nullptr, "List, show, replay or discard dead letters",
+    CLI::App& dlq = add(app_, "dlq", nullptr, "List, show, replay, discard or import dead letters",
                         "pawl dlq list\n  pawl dlq replay --all");
     with_limit(with_filters(add(dlq, "list", dlq_list_command, "List them, oldest first",
                                 "pawl dlq list --pipeline sales --class conflict")));
@@ -176,6 +185,84 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
                    "pawl dlq replay 7 9\n  pawl dlq replay --reason 'CHECK constraint' --note 'constraint relaxed'")));
     with_filters(add_change(dlq, "discard", dlq_discard_command, "Delete them for good",
                             "pawl dlq discard --class conflict --yes"));
+    CLI::App& importing = with_topic(add_change(
+        dlq, "import", dlq_import_command, "Copy them from a topic of Pawl's, Spring Kafka's or Kafka Connect's",
+        "pawl dlq import orders.dlq\n  pawl dlq import orders-dlt --pipeline revenue"));
+    add_text(importing, "--pipeline", given_.pipeline, "Whose they become (default: the one that reads their topic)")
+        ->type_name("NAME");
+    add_from(importing, "default: where the last import ended");
+  }
+
+  CLI::App& with_topic(CLI::App& app) {
+    add_text(app, "TOPIC", given_.topic, "The topic")->required();
+    return app;
+  }
+
+  CLI::Option* add_from(CLI::App& app, std::string_view otherwise) {
+    return add_text(app, "--from", given_.topics.from,
+                    fmt::format("earliest, latest or a time ({})", otherwise).c_str());
+  }
+
+  void add_topics() {
+    TopicArguments& topic = given_.topics;
+    CLI::App& topics = add(app_, "topic", nullptr, "Create, list, describe, write, read or compact topics",
+                           "pawl topic produce orders --key /id < orders.jsonl\n  pawl topic describe orders");
+    CLI::App& create = with_topic(add_change(topics, "create", topic_create_command, "Create one",
+                                             "pawl topic create orders --partitions 6 --retention 30d"));
+    create.add_option("--partitions", topic.partitions, "How many")
+        ->transform(whole_number())
+        ->check(CLI::Range(1, 100'000));
+    create.add_option("--retention", topic.retention, "How long records are kept, or forever")->type_name("DURATION");
+    create.add_option("--retention-bytes", topic.retention_bytes, "How much of each partition is kept")
+        ->type_name("SIZE");
+    create.add_flag("--compact", topic.compact, "Keep only the latest record of each key");
+    create.add_option("--replication", topic.replication, "On Kafka: how many copies")
+        ->transform(whole_number())
+        ->check(CLI::Range(1, 1000));
+    add(topics, "list", topic_list_command, "List them", "pawl topic list");
+    with_topic(add(topics, "describe", topic_describe_command, "Show its settings, its offsets and each group's lag",
+                   "pawl topic describe orders"));
+    add_produce(topics);
+    add_consume(topics);
+    with_topic(add_change(topics, "compact", topic_compact_command,
+                          "Apply retention and compaction now, to a topic in the store", "pawl topic compact prices"));
+  }
+
+  void add_produce(CLI::App& topics) {
+    TopicArguments& topic = given_.topics;
+    CLI::App& app = with_topic(add_change(
+        topics, "produce", topic_produce_command, "Publish each line as a record",
+        "pawl topic produce orders --key /id < orders.jsonl\n  echo o-17 | pawl topic produce orders --tombstones"));
+    add_text(app, "FILE", topic.input, "By default standard input; it may be gzip or zstd");
+    add_text(app, "--key", topic.key, "Where in each line's JSON its key is")->type_name("POINTER");
+    add_text(app, "--id", topic.id, "Where its event_id is (default: a new one)")->type_name("POINTER");
+    app.add_option("--header", topic.headers, "May be repeated")->type_name("NAME=VALUE")->allow_extra_args(false);
+    add_partition(app, "Publish to this one, whatever the key");
+    app.add_flag("--tombstones", topic.tombstones, "Publish no values. Without --key, each line is a key");
+    app.add_flag("--receipts", topic.receipts, "Print each line's partition, offset and event_id");
+    add_text(app, "--rejects", topic.rejects, "A new file for the lines that fail (default: TOPIC-ID.rejects)")
+        ->type_name("FILE");
+    app.add_option("--encoding", given_.encoding, "What the lines were saved in, if they are to become UTF-8");
+    app.add_option("--wait", given_.wait, "How long to wait for an acknowledgement (default: 30s)")
+        ->type_name("DURATION");
+    app.add_option("-X,--kafka", topic.properties, "A property of librdkafka's, such as acks=1; may be repeated")
+        ->type_name("NAME=VALUE")
+        ->allow_extra_args(false);
+  }
+
+  void add_consume(CLI::App& topics) {
+    CLI::App& app =
+        with_topic(add(topics, "consume", topic_consume_command, "Print its records, and store no position",
+                       "pawl topic consume orders --drain\n  pawl topic consume orders --from latest --json"));
+    app.add_flag("--drain", given_.drain, "Stop where the topic ends now, instead of following it");
+    CLI::Option* from = add_from(app, "default: earliest");
+    add_partition(app, "Only this partition");
+    app.add_option("--offset", given_.offset, "Begin at this offset of --partition")
+        ->transform(whole_number())
+        ->check(CLI::NonNegativeNumber)
+        ->needs("--partition")
+        ->excludes(from);
+    with_limit(app);
   }
 
   void with_stages(CLI::App& app) {
@@ -248,6 +335,10 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
 
   void with_limit(CLI::App& app) {
     app.add_option("--limit", given_.limit, "At most so many")->check(CLI::PositiveNumber);
+  }
+
+  void add_partition(CLI::App& app, const char* summary) {
+    app.add_option("--partition", given_.partition, summary)->transform(whole_number())->check(CLI::NonNegativeNumber);
   }
 
   void add_job_add(CLI::App& jobs) {

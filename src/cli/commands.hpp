@@ -35,6 +35,14 @@ Result<Exit> dlq_list_command(const Invocation& invocation);
 Result<Exit> dlq_show_command(const Invocation& invocation);
 Result<Exit> dlq_replay_command(const Invocation& invocation);
 Result<Exit> dlq_discard_command(const Invocation& invocation);
+Result<Exit> dlq_import_command(const Invocation& invocation);
+
+Result<Exit> topic_create_command(const Invocation& invocation);
+Result<Exit> topic_list_command(const Invocation& invocation);
+Result<Exit> topic_describe_command(const Invocation& invocation);
+Result<Exit> topic_produce_command(const Invocation& invocation);
+Result<Exit> topic_consume_command(const Invocation& invocation);
+Result<Exit> topic_compact_command(const Invocation& invocation);
 
 // These two serve `pawl incident` as well.
 Result<Exit> job_list_command(const Invocation& invocation);

@@ -48,6 +48,25 @@ struct StagedArguments {
   std::optional<double> percent{};
 };
 
+struct TopicArguments {
+  std::optional<int> partitions{};
+  std::optional<std::string> retention{};
+  std::optional<std::string> retention_bytes{};
+  bool compact = false;
+  std::optional<int> replication{};
+
+  std::string input = "-";
+  std::string key{};
+  std::string id{};
+  std::vector<std::string> headers{};
+  std::vector<std::string> properties{};
+  std::string rejects{};
+  bool tombstones = false;
+  bool receipts = false;
+
+  std::string from{};
+};
+
 struct Invocation;
 using Command = Result<Exit> (*)(const Invocation&);
 
@@ -77,6 +96,8 @@ struct Invocation {
   std::string file{};
   std::optional<std::int64_t> line{};
   std::optional<std::int64_t> offset{};
+  std::string topic{};
+  std::optional<int> partition{};
 
   std::vector<std::int64_t> ids{};
   std::string pipeline{};
@@ -87,6 +108,7 @@ struct Invocation {
 
   JobArguments job{};
   StagedArguments staged{};
+  TopicArguments topics{};
 };
 
 // An exit code comes back once help or an error has been printed.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "codec/json.hpp"
 #include "codec/times.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
@@ -11,6 +12,17 @@ namespace pawl::detail {
 Result<Duration> duration_in(std::string_view option, const std::string& text) {
   if (const std::optional<Duration> duration = parse_duration(text)) return *duration;
   return fatal(fmt::format("{} must be a duration such as 30s or 5m, not \"{}\"", option, printable(text, 100)));
+}
+
+Result<Headers> pairs_in(std::string_view option, const std::vector<std::string>& texts) {
+  Headers pairs;
+  for (const std::string& text : texts) {
+    const std::size_t split = text.find('=');
+    if (split == 0 || split == std::string::npos) return fatal(fmt::format("{} must be NAME=VALUE", option));
+    if (!is_utf8(text)) return fatal(fmt::format("{} must be UTF-8 text", option));
+    pairs.emplace_back(text.substr(0, split), text.substr(split + 1));
+  }
+  return pairs;
 }
 
 Result<JobFilter> job_filter_of(const Invocation& invocation) {

@@ -13,6 +13,8 @@ namespace pawl::detail {
 
 // `option` names the source of `text` in the error.
 [[nodiscard]] Result<Duration> duration_in(std::string_view option, const std::string& text);
+// Of options that are NAME=VALUE.
+[[nodiscard]] Result<Headers> pairs_in(std::string_view option, const std::vector<std::string>& texts);
 
 [[nodiscard]] Result<JobFilter> job_filter_of(const Invocation& invocation);
 // The same, but it takes --all to mean every one.

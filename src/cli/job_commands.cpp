@@ -19,22 +19,12 @@ Result<std::string> payload_of(const JobArguments& given) {
     payload.resize(job_payload_max + 1);
     payload.resize(std::fread(payload.data(), 1, payload.size(), stdin));
     if (std::ferror(stdin) != 0) return fatal("cannot read the payload from standard input");
-    if (payload.size() > job_payload_max) return payload;  // It is refused for its size.
+    if (payload.size() > job_payload_max)
+      return fatal(fmt::format("a job's payload may have at most {} bytes", job_payload_max));
     payload = std::string{trim(payload)};
   }
   if (is_valid_json(payload)) return payload;
   return fatal(R"(the payload is not valid JSON; in a shell, put it in single quotes: '{"case":17}')");
-}
-
-Result<Headers> headers_of(const JobArguments& given) {
-  Headers headers;
-  for (const std::string& header : given.headers) {
-    const std::size_t split = header.find('=');
-    if (split == 0 || split == std::string::npos) return fatal("--header must be NAME=VALUE");
-    if (!is_utf8(header)) return fatal("--header must be UTF-8 text");
-    headers.emplace_back(header.substr(0, split), header.substr(split + 1));
-  }
-  return headers;
 }
 
 // `deed` is a past participle, which names the count in JSON.
@@ -75,7 +65,7 @@ Result<Exit> job_add_command(const Invocation& invocation) {
           .unique_key = given.unique_key,
           .business_key = given.business_key};
   job.payload = PAWL_TRY(payload_of(given));
-  job.headers = PAWL_TRY(headers_of(given));
+  job.headers = PAWL_TRY(pairs_in("--header", given.headers));
   Desk desk = PAWL_TRY(desk_for(invocation));
   JobControl jobs = PAWL_TRY(open_jobs(desk));
   if (Result<> known = invocation.force ? Result<>{} : require_job_type(desk, job.type); !known) {

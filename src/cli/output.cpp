@@ -42,13 +42,15 @@ std::string short_time(Instant instant) {
   return text.substr(0, text.find('.')) + "Z";
 }
 
+JsonObject row_json(const Table& table, const Values& row) {
+  JsonObject object;
+  for (std::size_t i = 0; i < row.size(); ++i) object.add(table.columns[i], row[i]);
+  return object;
+}
+
 void print_table(const Table& table, bool json) {
   if (json) {
-    for (const Values& row : table.rows) {
-      JsonObject object;
-      for (std::size_t i = 0; i < row.size(); ++i) object.add(table.columns[i], row[i]);
-      print_json(object);
-    }
+    for (const Values& row : table.rows) print_json(row_json(table, row));
     return;
   }
   constexpr std::size_t padded_max = 100;  // One long value should not widen every row.

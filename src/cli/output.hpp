@@ -9,6 +9,7 @@
 
 #include "cli/invocation.hpp"
 #include "core/json_text.hpp"
+#include "core/nullable.hpp"
 
 namespace pawl::detail {
 
@@ -17,10 +18,10 @@ void print_table(const Table& table, bool json);
 // Those that have rows, with a line between them; the first if none has.
 void print_tables(const std::vector<Table>& tables);
 void print_json(const JsonObject& object);
+[[nodiscard]] JsonObject row_json(const Table& table, const Values& row);
 void add_counts(JsonObject& object, const Counts& counts);
 // To the second, for people.
 [[nodiscard]] std::string short_time(Instant instant);
-[[nodiscard]] inline Value or_null(const std::string& text) { return text.empty() ? Value{} : text; }
 
 // Asks on the terminal, unless --yes was given. `what` completes "This will ".
 [[nodiscard]] Result<> confirm(const Invocation& invocation, const std::string& what);

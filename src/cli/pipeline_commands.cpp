@@ -45,11 +45,17 @@ Result<Exit> skip_command(const Invocation& invocation) { return carry_out(invoc
 
 Result<Exit> seek_command(const Invocation& invocation) {
   const int targets = (invocation.to.empty() ? 0 : 1) + (invocation.line ? 1 : 0) + (invocation.offset ? 1 : 0);
-  if (targets != 1 || (invocation.to.empty() && invocation.file.empty())) {
-    return fatal("say where to go: --to earliest, --to latest, or --file with one of --line and --offset");
+  if (targets != 1) return fatal("say where to go, with one of --to, --line and --offset");
+  const SeekTarget target{.file = invocation.file,
+                          .topic = invocation.topic,
+                          .partition = invocation.partition,
+                          .to = parse_start(invocation.to),
+                          .line = invocation.line,
+                          .offset = invocation.offset};
+  if (!invocation.to.empty() && !target.to) {
+    return fatal(fmt::format("--to must be earliest, latest, or a time such as 2026-03-04T09:30:00+01:00, not \"{}\"",
+                             printable(invocation.to, 100)));
   }
-  SeekTarget target{.file = invocation.file, .place = {.line = invocation.line, .offset = invocation.offset}};
-  if (invocation.to == "earliest") target.place.offset = 0;
   return carry_out(invocation,
                    [&target](Desk& desk, const std::string& name) { return seek_pipeline(desk, name, target); });
 }

@@ -5,6 +5,7 @@
 #include "config/reference.hpp"
 #include "core/text.hpp"
 #include "ops/starter.hpp"
+#include "ops/topics.hpp"
 
 namespace pawl::detail {
 
@@ -56,6 +57,8 @@ Result<Exit> migrate_command(const Invocation& invocation) {
     }
     return before;
   }));
+  if (const Result<> created = provide_topics(desk); !created)
+    return failure(Outcome::unavailable, created.error().text());
   if (invocation.json) {
     print_json(JsonObject{}.add("version", latest).add("applied", latest - found));
   } else {

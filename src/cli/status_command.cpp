@@ -33,6 +33,8 @@ std::string json_of(const PipelineStatus& pipeline) {
   object.add("parked", pipeline.parked).add("dead_letters", pipeline.dead_letters);
   object.add("lag_bytes", pipeline.backlog ? pipeline.backlog->bytes : Value{});
   object.add("lag_files", pipeline.backlog ? pipeline.backlog->files : Value{});
+  object.add("lag_records", pipeline.lag ? pipeline.lag->records : Value{});
+  object.add("oldest_waiting", time_or_null(pipeline.lag ? pipeline.lag->oldest : std::nullopt));
   return object.add("last_commit", time_or_null(pipeline.committed_at)).text();
 }
 
@@ -69,7 +71,12 @@ void print_status_json(const Status& status) {
           .add_json("oldest_transaction", status.oldest_transaction ? json_of(*status.oldest_transaction) : "null"));
 }
 
-std::string lag_text(const std::optional<FileBacklog>& backlog) {
+std::string lag_text(const PipelineStatus& pipeline, Instant now) {
+  if (const auto& lag = pipeline.lag) {
+    const std::string age = lag->oldest ? ", " + duration_text(std::max(now - *lag->oldest, Duration{})) : "";
+    return lag->records == 0 ? "none" : counted(lag->records, "record") + age;
+  }
+  const std::optional<FileBacklog>& backlog = pipeline.backlog;
   if (!backlog) return "unknown";
   return backlog->files == 0 ? "none"
                              : fmt::format("{} in {}", size_text(backlog->bytes), counted(backlog->files, "file"));
@@ -82,7 +89,7 @@ Table pipeline_table(const Status& status) {
     const Counts& totals = pipeline.totals;
     table.rows.push_back(
         {pipeline.name, pipeline.state, totals.done, totals.duplicate, totals.ignored, pipeline.parked,
-         pipeline.dead_letters, lag_text(pipeline.backlog),
+         pipeline.dead_letters, lag_text(pipeline, status.now),
          pipeline.committed_at ? duration_text(status.now - *pipeline.committed_at) + " ago" : "never"});
   }
   return table;

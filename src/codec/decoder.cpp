@@ -81,6 +81,8 @@ class RecordDecoder final : public Decoder {
       // A tombstone has only its key, which stands for the field that names the key.
       if (key_ != nullptr && !entry.key.is_null())
         tokens_[key_->field] = {.kind = Kind::cell, .text = entry.key.text()};
+    } else if (options_.opaque) {
+      if (!options_.dedupe.empty()) entry.content = hash64(entry.raw);
     } else {
       std::string_view text = transcoder_ ? batch.arena.copy(PAWL_TRY(transcoder_->convert_all(entry.raw))) : entry.raw;
       if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());  // Files joined end to end.

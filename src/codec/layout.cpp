@@ -16,14 +16,6 @@ namespace {
 
 constexpr std::size_t header_rows_max = 100;
 
-Format format_by_name(std::string_view file) {
-  std::string name = lower(file);
-  if (name.ends_with(".gz") || name.ends_with(".zst")) name.erase(name.rfind('.'));
-  if (name.ends_with(".csv") || name.ends_with(".tsv")) return Format::csv;
-  if (name.ends_with(".json") || name.ends_with(".jsonl") || name.ends_with(".ndjson")) return Format::json;
-  return Format::automatic;
-}
-
 // Lines, unless the first one is only the start of something larger.
 std::optional<Framing> json_framing(std::string_view text, std::string_view name, Ending ending) {
   const std::string_view second = trim(text.substr(1));
@@ -178,12 +170,24 @@ class HeaderSearch {
 
 }  // namespace
 
+Format format_by_name(std::string_view file) {
+  std::string name = lower(file);
+  if (name.ends_with(".gz") || name.ends_with(".zst")) name.erase(name.rfind('.'));
+  if (name.ends_with(".csv") || name.ends_with(".tsv")) return Format::csv;
+  if (name.ends_with(".json") || name.ends_with(".jsonl") || name.ends_with(".ndjson")) return Format::json;
+  return Format::automatic;
+}
+
 ReadOptions ReadOptions::of(const Pipeline& pipeline) {
+  const bool messages =
+      std::holds_alternative<TopicSource>(pipeline.source) || std::holds_alternative<OutboxSource>(pipeline.source);
   return {.fields = pipeline.fields,
           .decoding = pipeline.decoding,
           .limits = pipeline.limits,
           .key = pipeline.key,
-          .dedupe = pipeline.dedupe};
+          .dedupe = pipeline.dedupe,
+          .opaque = messages && pipeline.decoding.format == Format::automatic &&
+                    std::ranges::all_of(pipeline.fields, reads_header)};
 }
 
 Result<std::vector<std::string>> header_names(std::string_view header, const ReadOptions& options) {

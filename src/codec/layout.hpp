@@ -19,9 +19,13 @@ struct ReadOptions {
   Limits limits{};
   std::string key{};
   std::vector<std::string> dedupe{};
+  bool opaque = false;  // Nothing is read from a value, so it may be any bytes.
 
   [[nodiscard]] static ReadOptions of(const Pipeline& pipeline);
 };
+
+// `automatic` if its name says nothing.
+[[nodiscard]] Format format_by_name(std::string_view file);
 
 struct Preamble {
   Layout layout{};

@@ -57,6 +57,12 @@ void check_pipeline(Checker& checker, const Pipeline& pipeline);
 void check_job_type(Checker& checker, const JobType& type);
 void check_schedule(Checker& checker, const Schedule& schedule);
 
+void check_topic(Checker& checker, const Topic& topic);
+// `own` go before `shared`, which have been checked.
+void check_kafka(Checker& checker, const KafkaProperties& shared, const KafkaProperties& own);
+// Of one of the pipelines of `settings`.
+void check_topic_use(Checker& checker, const Settings& settings, const Pipeline& pipeline);
+
 void check_fields(Checker& checker, const std::vector<Field>& fields);
 void check_retry(Checker& checker, const Retry& retry);
 void check_pace(Checker& checker, int concurrency, const Rate& rate);

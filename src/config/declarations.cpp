@@ -1,10 +1,15 @@
 #include "config/declarations.hpp"
 
+#include "config/topic_settings.hpp"
+
 namespace pawl::detail {
 
 Group declare_settings(Settings& settings) {
   return {
       text("store", settings.store, "A SQLite file, or `postgresql://user@host/database`."),
+      kafka_setting(settings.kafka,
+                    "librdkafka's properties, such as `bootstrap.servers`. Without it, topics are kept in the store."),
+      topics_setting(settings.topics),
       pipelines_setting(settings.pipelines),
       jobs_setting(settings.jobs),
       schedules_setting(settings.schedules),

@@ -29,6 +29,10 @@ void check_job_type(Checker& checker, const JobType& type) {
                   "it needs a handler, such as `handler: {exec: [python3, notice.py]}`");
   checker.require(!std::holds_alternative<TableSink>(type.handler), {"handler"},
                   "a table cannot be a handler; write the INSERT in `sql`");
+  checker.require(!std::holds_alternative<TopicSink>(type.handler), {"handler"},
+                  "a topic cannot be a handler; insert into pawl_outbox in `sql`");
+  checker.require(!type.retry || !type.retry->topics, {"retry", "topics"},
+                  "retry topics are for pipelines; jobs wait in the store");
   check_fields(checker, type.fields);
   checker.require(std::ssize(type.fields) <= Limits{}.columns, {"fields"},
                   fmt::format("there may be at most {}", counted(Limits{}.columns, "field")));

@@ -2,16 +2,19 @@
 
 #include "config/declarations.hpp"
 #include "config/sink_settings.hpp"
+#include "config/topic_settings.hpp"
 #include "core/check.hpp"
 #include "core/text.hpp"
 
 namespace pawl::detail {
 namespace {
 
-// A pipeline while it is read, when it is not yet known which kind of sink it has.
+// A pipeline while it is read, when it is not yet known which kinds of source and sink it has.
 struct Draft {
   Pipeline pipeline;
   FileSource file;
+  TopicSource topic;
+  OutboxSource outbox;
   SinkDraft sink;
 };
 
@@ -38,19 +41,24 @@ Group source_settings(Draft& draft) {
       text("done_marker", draft.file.done_marker,
            "Read `NAME` only once `NAME` plus this suffix exists, such as `.done`."),
   };
-  return std::move(members) + documented_as(reading_settings(draft), "The same as on the pipeline.");
+  return std::move(members) + topic_source_settings(draft.topic) + outbox_settings(draft.outbox) +
+         documented_as(reading_settings(draft), "The same as on the pipeline.");
 }
 
 // These may stand in the pipeline or in its sink.
 Group calling_settings(Draft& draft) {
-  return Group{sql("transform", draft.pipeline.transform,
-                   "With `http` or `exec`: a SELECT over `batch` that gives what to send: `_seq`, `payload` and "
-                   "perhaps `key`.")} +
+  return Group{
+             sql("transform", draft.pipeline.transform,
+                 "With `http`, `exec` or `topic`: a SELECT over `batch` that gives what to send: `_seq`, `payload` and "
+                 "perhaps `key`; for `topic`, also `topic` and `headers`.")} +
          call_settings(draft.sink);
 }
 
 Group sink_settings(Draft& draft) {
   return table_settings(draft.sink) + handler_settings(draft.sink) +
+         Group{text("topic", draft.sink.topic,
+                    "Publishes each record under its key. `{topic}` in it stands for the topic of the outbox row, or "
+                    "the one that `transform` gives.")} +
          documented_as(calling_settings(draft), "The same as on the pipeline.") +
          Group{
              sql("setup", draft.pipeline.setup, "Statements to run at each start, such as CREATE TABLE IF NOT EXISTS."),
@@ -61,14 +69,15 @@ Group sink_settings(Draft& draft) {
 Group pipeline_settings(Draft& draft) {
   Pipeline& pipeline = draft.pipeline;
   Group members{
-      group("source", source_settings(draft), "Where records come from. Required."),
+      group("source", source_settings(draft),
+            "Where records come from: one of `file`, `topic` and `outbox`. Required."),
       fields_setting(pipeline.fields, "The typed columns to take from each record."),
       text("key", pipeline.key, "The field that gives `_key`, where the source has no keys."),
       sql("where", pipeline.where, "A condition over the fields. Records that do not meet it are ignored."),
       names("dedupe", pipeline.dedupe,
             "The fields that identify an event. A repeat is a duplicate, or with other content a conflict."),
       group("sink", sink_settings(draft),
-            "What to do with them: one of `table`, `sql`, `each`, `http` and `exec`. Required."),
+            "What to do with them: one of `table`, `sql`, `each`, `topic`, `http` and `exec`. Required."),
       count("concurrency", pipeline.concurrency,
             "With `http` or `exec`: the most calls at once on each node, up to 4096. One key stays in order."),
       rate("rate", pipeline.rate, "With `http` or `exec`: the most calls on each node. By default no limit."),
@@ -82,6 +91,11 @@ Group pipeline_settings(Draft& draft) {
              size("queue", pipeline.batch.queue, "The source pauses while the uncommitted batches take this much.")},
             "How much is in hand at a time."),
       retry_setting(pipeline.retry, "For records whose outcome is `retry`."),
+      flag("dlq_topic", pipeline.dlq_topic,
+           "With a `topic` source: also copies each dead letter to the topic `NAME.dlq`. By default, if there are "
+           "retry topics."),
+      kafka_setting(pipeline.kafka,
+                    "Properties that go before those of the top level, such as `acks` and `linger.ms`."),
       group("limits",
             {size("record_size", pipeline.limits.record_size, "A larger record is a dead letter."),
              count("nesting", pipeline.limits.nesting, "The deepest JSON; at most 1000."),
@@ -91,14 +105,31 @@ Group pipeline_settings(Draft& draft) {
   return std::move(members) + calling_settings(draft) + reading_settings(draft);
 }
 
+Result<> choose_source(const Node& owner, Draft& draft) {
+  const Node* source = owner.find("source");
+  if (source == nullptr || source->children.empty()) return {};
+  const std::string_view kind = PAWL_TRY(kind_of(*source, {"file", "topic", "outbox"}));
+  const std::string other = fmt::format("source, and this one is `{}`", kind);
+  if (kind != "topic") PAWL_TRY(refuse(*source, {"group", "start"}, "a `topic` " + other));
+  if (kind != "outbox") PAWL_TRY(refuse(*source, {"columns"}, "an `outbox` " + other));
+  for (const Node* node : {source, &owner}) {
+    if (kind != "file") PAWL_TRY(refuse(*node, {"settle", "done_marker", "rewritten"}, "a `file` " + other));
+  }
+  if (kind == "file") draft.pipeline.source = draft.file;
+  if (kind == "topic") draft.pipeline.source = draft.topic;
+  if (kind == "outbox") draft.pipeline.source = draft.outbox;
+  return {};
+}
+
 Result<Pipeline> read_pipeline(const Node& node) {
   Draft draft;
   draft.pipeline.name = node.key;
   PAWL_TRY(read_group(node, pipeline_settings(draft), fmt::format("pipeline \"{}\"", printable(node.key))));
   PAWL_TRY(refuse_twice(node, "source", reading_settings(draft)));
   PAWL_TRY(refuse_twice(node, "sink", calling_settings(draft)));
-  if (node.find("source") != nullptr) draft.pipeline.source = draft.file;
-  draft.pipeline.sink = PAWL_TRY(choose_sink(node, "sink", {"table", "sql", "each", "http", "exec"}, draft.sink));
+  PAWL_TRY(choose_source(node, draft));
+  draft.pipeline.sink =
+      PAWL_TRY(choose_sink(node, "sink", {"table", "sql", "each", "topic", "http", "exec"}, draft.sink));
   return std::move(draft.pipeline);
 }
 

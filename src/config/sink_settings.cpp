@@ -60,22 +60,16 @@ Setting outcomes_setting(std::map<std::string, Outcome>& outcomes) {
       .read = read};
 }
 
-// Refuses any of `keys` in `node`.
-Result<> refuse(const Node& node, std::initializer_list<std::string_view> keys, std::string_view why) {
-  for (const std::string_view key : keys) {
-    if (const Node* extra = node.find(key)) return extra->wrong(fmt::format("`{}` is for {}", key, why));
-  }
-  return {};
-}
-
-Result<> refuse_other_kinds(const Node& owner, const Node& sink, const std::string& kind) {
+Result<> refuse_other_kinds(const Node& owner, const Node& sink, std::string_view kind) {
   const bool calls = kind == "http" || kind == "exec";
   const std::string other = fmt::format("{}, and this one is `{}`", sink.key, kind);
   if (kind != "table") {
-    const std::string why = calls ? other : fmt::format("sink; with `{}`, write it in the SQL", kind);
+    const std::string why =
+        calls || kind == "topic" ? other : fmt::format("sink; with `{}`, write it in the SQL", kind);
     PAWL_TRY(refuse(sink, {"key", "newer", "delete_when"}, "a `table` " + why));
   }
-  if (kind != "http") PAWL_TRY(refuse(sink, {"headers", "outcomes", "tls"}, "an `http` " + other));
+  if (kind != "http" && kind != "topic") PAWL_TRY(refuse(sink, {"headers"}, "an `http` " + other));
+  if (kind != "http") PAWL_TRY(refuse(sink, {"outcomes", "tls"}, "an `http` " + other));
   if (calls) return {};
   for (const Node* node : {&sink, &owner})
     PAWL_TRY(refuse(*node, {"timeout", "on_result"}, "an `http` or `exec` " + other));
@@ -83,6 +77,21 @@ Result<> refuse_other_kinds(const Node& owner, const Node& sink, const std::stri
 }
 
 }  // namespace
+
+Result<> refuse(const Node& node, std::initializer_list<std::string_view> keys, std::string_view what) {
+  for (const std::string_view key : keys) {
+    if (const Node* extra = node.find(key)) return extra->wrong(fmt::format("`{}` is for {}", key, what));
+  }
+  return {};
+}
+
+Result<std::string_view> kind_of(const Node& node, std::vector<std::string> kinds) {
+  const std::string wanted = fmt::format("`{}` needs exactly one of `{}` and `{}`", node.key,
+                                         join(std::span{kinds}.first(kinds.size() - 1), "`, `"), kinds.back());
+  std::erase_if(kinds, [&node](const std::string& kind) { return node.find(kind) == nullptr; });
+  if (kinds.size() != 1) return node.wrong(wanted + (kinds.empty() ? "" : ", but has " + join(kinds, " and ")));
+  return node.find(kinds.front())->key;
+}
 
 Group table_settings(SinkDraft& draft) {
   return {
@@ -100,7 +109,7 @@ Group handler_settings(SinkDraft& draft) {
       sql("each", draft.each.each, "Statements for each record, in order, with `:field` parameters."),
       text("http", http.url, "A URL that each payload is POSTed to."),
       {.name = "headers",
-       .doc = "With `http`: sent with every call.",
+       .doc = "Sent with every call of `http`, or with every event of a pipeline's `topic`.",
        .type = "map",
        .schema = R"("type":["object","null"],"additionalProperties":{"type":["string","number","boolean"]})",
        .read = [&http](const Node& node) { return read_headers(node, http.headers); }},
@@ -130,15 +139,12 @@ Group call_settings(SinkDraft& draft) {
 Result<AnySink> choose_sink(const Node& owner, std::string_view key, std::vector<std::string> kinds, SinkDraft draft) {
   const Node* sink = owner.find(key);
   if (sink == nullptr) return AnySink{};
-  const std::string wanted = fmt::format("`{}` needs exactly one of `{}` and `{}`", key,
-                                         join(std::span{kinds}.first(kinds.size() - 1), "`, `"), kinds.back());
-  std::erase_if(kinds, [sink](const std::string& kind) { return sink->find(kind) == nullptr; });
-  if (kinds.size() != 1) return sink->wrong(wanted + (kinds.empty() ? "" : ", but has " + join(kinds, " and ")));
-  const std::string& kind = kinds.front();
+  const std::string_view kind = PAWL_TRY(kind_of(*sink, std::move(kinds)));
   PAWL_TRY(refuse_other_kinds(owner, *sink, kind));
   if (kind == "table") return std::move(draft.table);
   if (kind == "sql") return std::move(draft.set);
   if (kind == "each") return std::move(draft.each);
+  if (kind == "topic") return TopicSink{.topic = std::move(draft.topic), .headers = std::move(draft.http.headers)};
   if (kind == "http") draft.handler.call = std::move(draft.http);
   if (kind == "exec") draft.handler.call = std::move(draft.exec);
   return std::move(draft.handler);

@@ -20,6 +20,7 @@ struct SinkDraft {
   Http http;
   Exec exec;
   HandlerSink handler;
+  std::string topic;
 };
 
 [[nodiscard]] Group table_settings(SinkDraft& draft);
@@ -27,6 +28,11 @@ struct SinkDraft {
 [[nodiscard]] Group handler_settings(SinkDraft& draft);
 // These may stand in the sink or beside it.
 [[nodiscard]] Group call_settings(SinkDraft& draft);
+
+// Which of `kinds` is a key of `node`. There must be just one.
+[[nodiscard]] Result<std::string_view> kind_of(const Node& node, std::vector<std::string> kinds);
+// Refuses any of `keys` in `node`, as being for `what`.
+[[nodiscard]] Result<> refuse(const Node& node, std::initializer_list<std::string_view> keys, std::string_view what);
 
 // What the member `key` of `owner` describes, which must be one of `kinds`; nothing if there is no such member.
 [[nodiscard]] Result<AnySink> choose_sink(const Node& owner, std::string_view key, std::vector<std::string> kinds,

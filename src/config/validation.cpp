@@ -27,6 +27,12 @@ bool is_name(const std::string& name, std::string_view marks) {
   return !name.empty() && name.size() <= 100 && std::ranges::all_of(name, fits) && printable(name) == name;
 }
 
+std::string group_of(const Pipeline& pipeline) {
+  const auto* source = std::get_if<TopicSource>(&pipeline.source);
+  if (source == nullptr) return "";
+  return source->group.empty() ? pipeline.name : source->group;
+}
+
 std::optional<Mistake> find_mistake(const Settings& settings) {
   Checker checker;
   checker.postgres = is_postgres(settings.store);
@@ -34,9 +40,14 @@ std::optional<Mistake> find_mistake(const Settings& settings) {
                   "`store` must be the path of a SQLite file, or start with postgresql://");
   checker.require(settings.keep.jobs >= Duration{}, {"keep", "jobs"}, "`keep.jobs` cannot be negative");
   check_retry(checker, settings.retry);
+  checker.require(!settings.retry.topics, {"retry", "topics"},
+                  "retry topics are for pipelines; jobs wait in the store");
+  check_kafka(checker, {}, settings.kafka);
+  check_each(checker, settings.topics, "topics", "topic", check_topic);
   int readers_of_input = 0;
   check_each(checker, settings.pipelines, "pipelines", "pipeline", [&](Checker& inside, const Pipeline& pipeline) {
     check_pipeline(inside, pipeline);
+    check_topic_use(inside, settings, pipeline);
     const auto* file = std::get_if<FileSource>(&pipeline.source);
     if (file != nullptr && file->file == "-")
       inside.require(++readers_of_input == 1, {"source"}, "only one pipeline can read standard input");

@@ -14,17 +14,22 @@ class Arena {
   // This many bytes may be read past the end of any copy, which the JSON parser needs.
   static constexpr std::size_t padding = 64;
 
-  std::string_view copy(std::string_view bytes) {
-    while (current_ < blocks_.size() && used_ + bytes.size() > blocks_[current_].size() - padding) {
+  [[nodiscard]] char* allocate(std::size_t size) {
+    while (current_ < blocks_.size() && used_ + size > blocks_[current_].size() - padding) {
       ++current_;
       used_ = 0;
     }
     // The spare eighth lets a block serve the next batch, which is rarely of just the same size.
-    if (current_ == blocks_.size()) blocks_.emplace_back(std::max(block_size, bytes.size() * 9 / 8) + padding);
+    if (current_ == blocks_.size()) blocks_.emplace_back(std::max(block_size, size * 9 / 8) + padding);
     char* start = blocks_[current_].data() + used_;
+    used_ += size;
+    size_ += size;
+    return start;
+  }
+
+  std::string_view copy(std::string_view bytes) {
+    char* start = allocate(bytes.size());
     bytes.copy(start, bytes.size());
-    used_ += bytes.size();
-    size_ += bytes.size();
     return {start, bytes.size()};
   }
 

@@ -47,12 +47,6 @@ RowList Batch::fresh_records() const {
   return rows;
 }
 
-void Batch::close_shard(std::string_view name) {
-  for (Row row = 0; row < size(); ++row) {
-    if (shard_of(row).name == name) verdicts[row].stage = Stage::closed;
-  }
-}
-
 void Batch::clear() {
   charge = 0;
   arena.clear();
@@ -69,24 +63,25 @@ void Batch::clear() {
   parts.clear();
   first_parts.clear();
   results.clear();
-  continues = claimed = jobs = false;
+  first_seq.reset();
+  continues = claimed = jobs = whole_parts = false;
 }
 
 std::string Batch::origin(Row row) const {
   const Shard& shard = shard_of(row);
   if (jobs) return "job " + position_of(row);
-  return origin_text(shard.name, entries[row].offset, shard.file, entries[row].line, part_number(row));
+  return origin_text(shard.home(), entries[row].offset, shard.file, entries[row].line, part_number(row));
 }
 
 std::string Batch::position_of(Row row) const {
   return jobs ? std::to_string(entries[row].offset)
-              : position_text(shard_of(row).name, entries[row].offset, part_number(row));
+              : position_text(shard_of(row).home(), entries[row].offset, part_number(row));
 }
 
 std::optional<std::string> Batch::header(Row row, std::string_view name) const {
   std::optional<std::string> last;
-  for (auto& [key, value] : unpack_pairs(entries[row].headers)) {
-    if (same_letters(key, name)) last = std::move(value);
+  for (std::string_view packed = entries[row].headers; !packed.empty();) {
+    if (const auto [key, value] = take_pair(packed); same_letters(key, name)) last = value;
   }
   return last;
 }

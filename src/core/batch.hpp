@@ -28,14 +28,25 @@ struct Shard {
   std::string name{};  // Stable, and unique in its pipeline.
   std::int64_t partition = 0;
   std::string file{};
-  std::string header{};  // The CSV header that its records need, separator first; empty for JSON.
+  std::string header{};      // The CSV header that its records need, separator first; empty for JSON.
+  std::string first_name{};  // If its records come by a retry topic: the shard that they were first read from.
+
+  // The shard that the offsets of its records refer to.
+  [[nodiscard]] const std::string& home() const { return first_name.empty() ? name : first_name; }
 };
 
-// One row that `transform` made of a record. A record that has several fans out: it commits by parking a copy of
-// itself for each, which then has its own key, attempts and fate.
+// The topic in the name of a shard such as "orders[3]" or "orders[outbox]"; otherwise nothing.
+[[nodiscard]] constexpr std::string_view topic_in(std::string_view shard) {
+  return shard.ends_with(']') ? shard.substr(0, shard.rfind('[')) : std::string_view{};
+}
+
+// One row that `transform` made of a record. For a handler, a record that has several fans out: it commits by parking a
+// copy of itself for each, which then has its own key, attempts and fate.
 struct Part {
   Cell key{};
   Cell payload{};
+  Cell topic{};    // These two are for a topic sink.
+  Cell headers{};  // A JSON object.
 };
 
 // A lease on a row of the work table: a job, a parked record, or a dead letter being replayed.
@@ -84,6 +95,7 @@ struct Verdict {
   bool processed = false;  // It has reached `write`, so a retry starts there.
   bool skipped = false;    // An operator has set it aside.
   bool overtaken = false;  // It is being replayed, and a later record has written its key.
+  bool forwarded = false;  // It waits in a retry topic.
   int failures = 0;
 };
 
@@ -126,6 +138,8 @@ struct Batch {
   bool continues = false;    // It must commit together with the next batch.
   bool claimed = false;      // It comes from the work table, with one of `claims` for each record.
   bool jobs = false;
+  bool whole_parts = false;                 // The sink takes a record with all its parts, so none fans out.
+  std::optional<std::int64_t> first_seq{};  // Where `_seq` goes on, if several nodes number the records.
   std::vector<Claim> claims{};
   std::vector<Part> parts{};
   std::vector<std::uint32_t> first_parts{};  // For each record and one more; empty with no `transform`.
@@ -143,7 +157,7 @@ struct Batch {
 
   [[nodiscard]] bool is_replay(Row row) const { return claimed && claims[row].replay; }
   [[nodiscard]] std::int64_t part_number(Row row) const { return claimed ? claims[row].part_number : 0; }
-  [[nodiscard]] bool fans_out(Row row) const { return parts_of(row).size() > 1; }
+  [[nodiscard]] bool fans_out(Row row) const { return !whole_parts && parts_of(row).size() > 1; }
   [[nodiscard]] std::span<const Part> parts_of(Row row) const {
     if (part_number(row) > 0) return {&claims[row].part, 1};
     if (first_parts.empty()) return {};
@@ -178,7 +192,7 @@ struct Batch {
   [[nodiscard]] RowList rows_in(Stage stage) const;
   // Without the parts, whose record has been through `where`, `dedupe` and `transform`.
   [[nodiscard]] RowList fresh_records() const;
-  void close_shard(std::string_view name);
+
   void clear();
 
   // For people: "sales.csv:212", "source@17" or "job 17".

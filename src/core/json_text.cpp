@@ -10,11 +10,11 @@
 namespace pawl::detail {
 namespace {
 
-std::string take_netstring(std::string_view& packed) {
+std::string_view take_netstring(std::string_view& packed) {
   std::size_t size = 0;
   const auto digits = std::from_chars(packed.data(), packed.data() + packed.size(), size).ptr - packed.data();
   packed.remove_prefix(std::min<std::size_t>(packed.size(), digits + 1));
-  std::string text{packed.substr(0, size)};
+  const std::string_view text = packed.substr(0, size);
   packed.remove_prefix(std::min(packed.size(), text.size() + 1));
   return text;
 }
@@ -68,22 +68,26 @@ JsonObject& JsonObject::add_json(std::string_view name, std::string_view json) {
   return *this;
 }
 
+void pack_pair(std::string& packed, std::string_view name, std::string_view value) {
+  for (const std::string_view text : {name, value}) {
+    packed.append(std::to_string(text.size())).append(1, ':').append(text).push_back(',');
+  }
+}
+
+std::pair<std::string_view, std::string_view> take_pair(std::string_view& packed) {
+  const std::string_view name = take_netstring(packed);
+  return {name, take_netstring(packed)};
+}
+
 std::string pack_pairs(const Headers& pairs) {
   std::string packed;
-  for (const auto& [name, value] : pairs) {
-    for (const std::string* text : {&name, &value}) {
-      packed.append(std::to_string(text->size())).append(":").append(*text).append(",");
-    }
-  }
+  for (const auto& [name, value] : pairs) pack_pair(packed, name, value);
   return packed;
 }
 
 Headers unpack_pairs(std::string_view packed) {
   Headers pairs;
-  while (!packed.empty()) {
-    std::string name = take_netstring(packed);
-    pairs.emplace_back(std::move(name), take_netstring(packed));
-  }
+  while (!packed.empty()) pairs.emplace_back(take_pair(packed));
   return pairs;
 }
 

@@ -34,6 +34,9 @@ class JsonObject {
 
 // Names and values that may be any bytes, packed without loss as netstrings ("2:id,1:7,").
 [[nodiscard]] std::string pack_pairs(const Headers& pairs);
+void pack_pair(std::string& packed, std::string_view name, std::string_view value);
+// Takes the first pair off `packed`, which is not empty.
+[[nodiscard]] std::pair<std::string_view, std::string_view> take_pair(std::string_view& packed);
 [[nodiscard]] Headers unpack_pairs(std::string_view packed);
 
 }  // namespace pawl::detail

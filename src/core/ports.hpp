@@ -16,6 +16,7 @@
 
 namespace pawl::detail {
 
+class Connection;
 class Tx;
 
 struct Budget {
@@ -25,6 +26,7 @@ struct Budget {
   std::optional<Duration> drain{};
   bool probing = false;  // The handler is down, or the first jobs are bad: go on to others.
   bool closing = false;  // The run is stopping: give only what could not be read again, and then `end`.
+  Duration patience{};   // How long a source that `waits` may do so.
 };
 
 enum class Flow : std::uint8_t {
@@ -45,9 +47,19 @@ struct SourceStatus {
   std::vector<std::string> unfinished{};
 };
 
+// What happens when several nodes run one pipeline. The fences make each way safe.
+enum class Sharing : std::uint8_t {
+  race,     // Each reads all, unless the sink is a handler.
+  standby,  // One reads, and the others stand by.
+  divided,  // Each has shards of its own.
+};
+
 struct SourceTraits {
   bool one_sequence = false;  // Its shards follow one another, so a record that waits holds up the later ones too.
   bool rereadable = true;     // Otherwise what was polled and not committed is lost with the process.
+  bool refills = false;       // Others of this run may add to it after it has come to its end.
+  bool waits = false;         // A poll that finds nothing has waited for `patience`, and may be followed at once.
+  Sharing sharing = Sharing::race;
 };
 
 // `poll` may run on a thread of its own, beside every call but `rewind`.
@@ -55,10 +67,13 @@ class Source {
  public:
   virtual ~Source() = default;
 
+  // Runs at each start, outside any transaction. It may wait for a server.
+  [[nodiscard]] virtual Result<> prepare() { return {}; }
   // Forgets all that is in flight and resumes from the store, fencing out earlier holders if `take_over`.
   // It comes before the first `poll`, and again whenever a commit's fate is in doubt.
   [[nodiscard]] virtual Result<> rewind(Tx& tx, bool take_over) = 0;
-  // Adds the next records to an empty batch. Never waits. After a failure it has moved past nothing.
+  // Adds the next records to an empty batch. Never waits for them, unless its traits say so. After a failure it has
+  // moved past nothing.
   [[nodiscard]] virtual Result<Flow> poll(Batch& batch, const Budget& budget) = 0;
   // Removes from `rows` those that are no longer ours, and keeps the others ours until `tx` ends.
   [[nodiscard]] virtual Result<Hold> fence(Tx& tx, const Batch& batch, RowList& rows) = 0;
@@ -66,10 +81,25 @@ class Source {
   [[nodiscard]] virtual Result<> advance(Tx& tx, const Batch& batch, Rows rows) = 0;
   // The transaction of the last `advance` has committed.
   virtual void acknowledge(const Batch& batch, Rows rows) = 0;
-  // The shards taken from us since the last call, whose records the runner then lets go.
-  [[nodiscard]] virtual std::vector<std::string> take_revoked() { return {}; }
+  // Rises whenever a shard is taken from us. The runner then lets go of the records that are `revoked`.
+  [[nodiscard]] virtual std::uint64_t revocations() const { return 0; }
+  [[nodiscard]] virtual bool revoked(const Batch& /*batch*/, Row /*row*/) const { return false; }
+  // The run has ended, or failed: leave the shards to other nodes. A `rewind` may follow.
+  virtual void close() {}
   [[nodiscard]] virtual SourceStatus status() const { return {}; }
   [[nodiscard]] virtual SourceTraits traits() const { return {}; }
+};
+
+// Work of a pipeline's that goes on between its commits, on its runner's thread.
+class Chore {
+ public:
+  virtual ~Chore() = default;
+  // A commit may have left something to do.
+  virtual void stir() = 0;
+  // Never waits. Returns whether it has done something that may give others work.
+  [[nodiscard]] virtual Result<bool> step(Connection& connection, Instant now) = 0;
+  [[nodiscard]] virtual Instant next_step() const = 0;
+  [[nodiscard]] virtual bool idle() const = 0;
 };
 
 class Decoder {

@@ -31,6 +31,7 @@ const Columns& system_columns() {
       {"_time", Type::timestamp, Origin::time},   {"_headers", Type::json, Origin::headers},
       {"_raw", Type::text, Origin::raw},          {"_deleted", Type::boolean, Origin::deleted},
       {"_live", Type::boolean, Origin::live},     {"_id", Type::text, Origin::id},
+      {"_topic", Type::text, Origin::topic},
   };
   return columns;
 }
@@ -72,6 +73,7 @@ Cell Relation::derived(const Batch& batch, Row row, const Column& column, std::s
   switch (column.origin) {
     case Origin::field: return batch.cell(row, column.field);
     case Origin::seq: return Cell{entry.seq};
+    case Origin::topic: return topic_in(shard.name).empty() ? Cell{} : Cell{topic_in(shard.home())};
     case Origin::partition: return Cell{shard.partition};
     case Origin::offset: return Cell{entry.offset};
     case Origin::file: return shard.file.empty() ? Cell{} : Cell{shard.file};

@@ -20,6 +20,7 @@ namespace pawl::detail {
 enum class Origin : std::uint8_t {
   field,
   seq,
+  topic,
   partition,
   offset,
   file,

@@ -3,19 +3,30 @@
 #include <fmt/core.h>
 
 #include "codec/decoder.hpp"
+#include "config/validation.hpp"
 #include "core/hash.hpp"
 #include "core/text.hpp"
+#include "engine/logs.hpp"
 #include "handlers/handlers.hpp"
 #include "io/system.hpp"
+#include "log/headers.hpp"
+#include "log/kafka/kafka.hpp"
+#include "log/kafka/properties.hpp"
 #include "sinks/handler_sink.hpp"
 #include "sinks/sinks.hpp"
+#include "sinks/topic_sinks.hpp"
 #include "sources/sources.hpp"
 #include "state/work.hpp"
 
 namespace pawl::detail {
 namespace {
 
-std::unique_ptr<Source> source_of(const Settings& settings, const Pipeline& pipeline, const World& world) {
+std::unique_ptr<Source> source_of(const Settings& settings, const Pipeline& pipeline, const World& world,
+                                  Store& store) {
+  if (std::holds_alternative<TopicSource>(pipeline.source))
+    return make_topic_source(topic_options(settings, pipeline, store), world, store);
+  if (const auto* outbox = std::get_if<OutboxSource>(&pipeline.source))
+    return make_outbox_source(*outbox, source_gives_topic(pipeline), pipeline.name, store);
   const auto* file = std::get_if<FileSource>(&pipeline.source);
   if (file == nullptr) return adapt_source(std::get<std::shared_ptr<pawl::Source>>(pipeline.source), pipeline.name);
   if (file->file == "-") return make_pipe_source(standard_input(), ReadOptions::of(pipeline), world);
@@ -58,8 +69,40 @@ std::unique_ptr<Sink> calling_sink(const Settings& settings, const Pipeline& pip
       world.clock);
 }
 
+// None for the store's log.
+ProducerOpener producers_of(const Settings& settings, const Pipeline& pipeline) {
+  if (!uses_kafka(settings)) return nullptr;
+  return [properties = overlaid(settings.kafka, pipeline.kafka)](std::function<void()> wake) {
+    return open_kafka_producer(properties, std::move(wake));
+  };
+}
+
+std::unique_ptr<Sink> topic_sink(const Settings& settings, const Pipeline& pipeline, const Relation& relation,
+                                 Waker* waker) {
+  EventOptions events{.pipeline = pipeline.name,
+                      .sink = std::get<TopicSink>(pipeline.sink),
+                      .relation = relation,
+                      .read = ReadOptions::of(pipeline)};
+  if (!uses_kafka(settings)) return make_append_sink(std::move(events), pipeline.setup);
+  return make_publish_sink({.events = std::move(events),
+                            .setup = pipeline.setup,
+                            .open = producers_of(settings, pipeline),
+                            .stops = pipeline.on_failure == OnFailure::stop,
+                            .waker = waker});
+}
+
+void add_forwarding(Plan& plan, const Settings& settings, const Pipeline& pipeline, const World& world) {
+  const std::vector<Duration> waits = pipeline.retry.topics ? pipeline.retry.gaps : std::vector<Duration>{};
+  plan.chore = make_forwarder(world, producers_of(settings, pipeline));
+  plan.policy.forward_to = [waits, dlq = has_dlq_topic(pipeline)](std::string_view topic, std::optional<int> failures) {
+    if (!failures) return dlq ? dead_letter_topic(topic) : "";
+    return retry_topic(topic, waits[std::clamp<std::size_t>(*failures, 1, waits.size()) - 1]);
+  };
+}
+
 std::unique_ptr<Sink> sink_of(const Settings& settings, const Pipeline& pipeline, const Relation& relation,
                               const World& world, Waker* waker) {
+  if (std::holds_alternative<TopicSink>(pipeline.sink)) return topic_sink(settings, pipeline, relation, waker);
   if (std::holds_alternative<HandlerSink>(pipeline.sink))
     return calling_sink(settings, pipeline, relation, world, waker);
   if (const auto* table = std::get_if<TableSink>(&pipeline.sink)) {
@@ -107,11 +150,12 @@ std::string logic_of(const Pipeline& pipeline) {
   if (const auto* each = std::get_if<EachSink>(&pipeline.sink)) logic += each->each.text;
   if (const auto* handler = std::get_if<HandlerSink>(&pipeline.sink))
     logic += pipeline.transform.text + handler->on_result.text;
+  if (const auto* topic = std::get_if<TopicSink>(&pipeline.sink)) logic += pipeline.transform.text + topic->topic;
   std::erase_if(logic, is_space);
   return fmt::format("{:016x}", hash64(logic));
 }
 
-Plan make_plan(const Settings& settings, const JobType& type, const World& world, Waker* waker) {
+Plan make_plan(const Settings& settings, const JobType& type, const World& world, Store& /*store*/, Waker* waker) {
   const Pipeline as_pipeline{.name = world.pipeline,
                              .fields = type.fields,
                              .setup = type.setup,
@@ -144,28 +188,43 @@ Plan make_plan(const Settings& settings, const JobType& type, const World& world
           .sink = sink_of(settings, as_pipeline, relation, world, waker)};
 }
 
-Plan make_plan(const Settings& settings, const Pipeline& pipeline, const World& world, Waker* waker) {
+Plan make_plan(const Settings& settings, const Pipeline& pipeline, const World& world, Store& store, Waker* waker) {
   const Relation relation = batch_relation(pipeline.fields, pipeline.dedupe);
   const auto* table = std::get_if<TableSink>(&pipeline.sink);
   std::unique_ptr<Sink> sink = sink_of(settings, pipeline, relation, world, waker);
   if (pipeline.processor)
     sink = with_processor(pipeline.processor, std::move(sink), relation, pipeline.fields, world.clock);
-  return {.policy = {.relation = relation,
-                     .where = pipeline.where,
-                     .transform = pipeline.transform,
-                     .overwrite_key = table != nullptr ? relation.pick(table->key) : Columns{},
-                     .calls = std::holds_alternative<HandlerSink>(pipeline.sink),
-                     .batch = pipeline.batch,
-                     .retry = pipeline.retry,
-                     .on_failure = pipeline.on_failure,
-                     .max_rejected = pipeline.max_rejected,
-                     .keep = settings.keep,
-                     .shutdown_timeout = settings.shutdown_timeout,
-                     .logic = logic_of(pipeline)},
-          .source = source_of(settings, pipeline, world),
-          .decoder = make_decoder(ReadOptions::of(pipeline)),
-          .spare_decoder = make_decoder(ReadOptions::of(pipeline)),
-          .sink = std::move(sink)};
+  std::unique_ptr<Source> source = source_of(settings, pipeline, world, store);
+  const Sharing sharing = source->traits().sharing;
+  const auto* topic = std::get_if<TopicSink>(&pipeline.sink);
+  // What leaves the store cannot be fenced, so two nodes that raced would break the order of its keys.
+  const bool leaves_store =
+      std::holds_alternative<HandlerSink>(pipeline.sink) || (topic != nullptr && uses_kafka(settings));
+  const bool has_topics =
+      std::holds_alternative<TopicSource>(pipeline.source) || std::holds_alternative<OutboxSource>(pipeline.source);
+  Plan plan{.policy = {.relation = relation,
+                       .where = pipeline.where,
+                       .transform = pipeline.transform,
+                       .transform_gives_topic = topic != nullptr && topic->topic.contains(topic_mark) && !has_topics,
+                       .overwrite_key = table != nullptr ? relation.pick(table->key) : Columns{},
+                       .calls = std::holds_alternative<HandlerSink>(pipeline.sink),
+                       .batch = pipeline.batch,
+                       .retry = pipeline.retry,
+                       .on_failure = pipeline.on_failure,
+                       .max_rejected = pipeline.max_rejected,
+                       .sharing = sharing == Sharing::race && leaves_store ? Sharing::standby : sharing,
+                       .group = group_of(pipeline),
+                       .keep = settings.keep,
+                       .shutdown_timeout = settings.shutdown_timeout,
+                       .logic = logic_of(pipeline)},
+            .source = std::move(source),
+            .decoder = make_decoder(ReadOptions::of(pipeline)),
+            .spare_decoder = make_decoder(ReadOptions::of(pipeline)),
+            .sink = std::move(sink),
+            .create_topics = topic_maker(settings, pipeline, world, store)};
+  // Also with no such topics, since earlier settings may have left rows on their way.
+  if (std::holds_alternative<TopicSource>(pipeline.source)) add_forwarding(plan, settings, pipeline, world);
+  return plan;
 }
 
 }  // namespace pawl::detail

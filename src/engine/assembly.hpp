@@ -21,9 +21,11 @@ namespace pawl::detail {
 [[nodiscard]] std::unique_ptr<Store> open_store(const Settings& settings, Duration patience);
 
 // These need valid settings. With a waker, which must be the runner's, handlers are called beside the runner's thread.
-[[nodiscard]] Plan make_plan(const Settings& settings, const Pipeline& pipeline, const World& world,
+// `store` must outlive the plan.
+[[nodiscard]] Plan make_plan(const Settings& settings, const Pipeline& pipeline, const World& world, Store& store,
                              Waker* waker = nullptr);
-[[nodiscard]] Plan make_plan(const Settings& settings, const JobType& type, const World& world, Waker* waker = nullptr);
+[[nodiscard]] Plan make_plan(const Settings& settings, const JobType& type, const World& world, Store& store,
+                             Waker* waker = nullptr);
 [[nodiscard]] FileOptions file_options(const Settings& settings, const Pipeline& pipeline, const FileSource& source);
 // Changes when the same records would give other rows.
 [[nodiscard]] std::string logic_of(const Pipeline& pipeline);

@@ -4,6 +4,7 @@
 
 #include "config/validation.hpp"
 #include "engine/assembly.hpp"
+#include "engine/logs.hpp"
 #include "engine/run.hpp"
 #include "io/system.hpp"
 #include "jobs/job_control.hpp"
@@ -42,7 +43,7 @@ struct Engine::Parts {
   template <class Work>
   std::invoke_result_t<Work, Tx&> use_store(Access access, const Work& work) {
     const std::scoped_lock lock{connection_mutex};
-    PAWL_TRY(detail::migrate(*connection));
+    PAWL_TRY(detail::prepare_store(settings, *connection));
     return detail::transact(*connection, access, work);
   }
 

@@ -31,7 +31,7 @@ Result<JobReport> run_one_job(const Settings& settings, Store& store, const JobT
   Waker waker;
   // Beside the runner, a long call leaves it free to renew the lease. A clock of the user's has no such need.
   Waker* beside = settings.clock ? nullptr : &waker;
-  Plan plan = make_plan(settings, type, world, beside);
+  Plan plan = make_plan(settings, type, world, store, beside);
   plan.policy.queue.only = id;
   const std::unique_ptr<Connection> connection = store.connect();
   Runner runner{std::move(plan), world, *connection, {.drain = Duration{}}};
@@ -63,7 +63,7 @@ Run::Run(const Settings& settings, Store& store, std::optional<Duration> drain, 
     Lane& lane = lanes_.back();
     Waker* waker = threaded ? &lane.waker : nullptr;
     lane.runner = std::make_unique<Runner>(
-        make_plan(settings, declared, world, waker), world, *lane.connection,
+        make_plan(settings, declared, world, store, waker), world, *lane.connection,
         RunMode{.drain = drain, .waker = waker, .order = &order_, .turn = turn, .lull = &lull_});
   };
   for (const Pipeline& pipeline : settings.pipelines) add_runner(pipeline.name, pipeline);
@@ -74,7 +74,11 @@ Run::Run(const Settings& settings, Store& store, std::optional<Duration> drain, 
   if (!threaded) return;
   running_ = lanes_.size();
   for (Lane& lane : lanes_) lane.thread = std::thread{[this, &lane] { drive(lane); }};
-  if (settings.jobs.empty()) return;
+  const auto reads_store = [&settings](const Pipeline& pipeline) {
+    return std::holds_alternative<OutboxSource>(pipeline.source) ||
+           (std::holds_alternative<TopicSource>(pipeline.source) && settings.kafka.empty());
+  };
+  if (settings.jobs.empty() && std::ranges::none_of(settings.pipelines, reads_store)) return;
   listener_ = store.connect();
   listening_ = std::thread{[this] { listen(); }};
 }
@@ -86,6 +90,7 @@ void Run::listen() {
     const Result<std::vector<std::string>> news = listener_->await_news();
     for (const std::string& queue : news.value_or(std::vector<std::string>{})) {
       for (Lane& lane : lanes_) {
+        if (lane.runner && !queue.starts_with(job_prefix)) lane.runner->stir_source();
         if (!lane.name.starts_with(job_prefix) || (!queue.empty() && queue != lane.name)) continue;
         lane.runner->nudge();
         lane.waker.wake();
@@ -122,7 +127,7 @@ Instant Run::step(Lane& lane, Instant now) {
   if (!lane.runner) return steward_->step(now);
   const Instant wake = lane.runner->step(now);
   if (wake == never && !std::exchange(lane.ended, true) && --runners_ == 0 && settings_.schedules.empty()) {
-    steward_->request_stop();
+    steward_->wind_down();
     wake_all();
   }
   return wake;
@@ -184,6 +189,7 @@ void Run::nudge() {
   steward_->nudge();
   for (Lane& lane : lanes_) {
     if (lane.runner) lane.runner->nudge();
+    if (lane.runner) lane.runner->stir_source();
   }
   wake_all();
 }

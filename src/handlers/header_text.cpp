@@ -17,6 +17,19 @@ bool is_credential(std::string_view name) {
          same_letters(name, "cookie");
 }
 
+// W3C Trace Context: version-trace-span-flags, to which versions after 00 may add.
+bool is_traceparent(std::string_view text) {
+  constexpr std::size_t size = 55;
+  if (text.size() < size || text.starts_with("ff")) return false;
+  if (text.size() > size && (text.starts_with("00") || text[size] != '-')) return false;
+  for (std::size_t i = 0; i < size; ++i) {
+    const bool hexadecimal = is_digit(text[i]) || (text[i] >= 'a' && text[i] <= 'f');
+    if (i == 2 || i == 35 || i == 52 ? text[i] != '-' : !hexadecimal) return false;
+  }
+  const auto is_zero = [](std::string_view id) { return id.find_first_not_of('0') == std::string_view::npos; };
+  return !is_zero(text.substr(3, 32)) && !is_zero(text.substr(36, 16));
+}
+
 void append_header_text(std::string& out, std::string_view text, Percent percent) {
   constexpr std::string_view digits = "0123456789ABCDEF";
   for (std::size_t i = 0; i < text.size(); ++i) {

@@ -10,6 +10,8 @@ namespace pawl::detail {
 // What a record's sender proved itself with, which is not for the handler.
 [[nodiscard]] bool is_credential(std::string_view name);
 
+[[nodiscard]] bool is_traceparent(std::string_view text);
+
 enum class Percent : std::uint8_t {
   kept,     // Text that is fit for a header stays as it is.
   encoded,  // Different texts stay different.

@@ -51,19 +51,6 @@ const std::string* find_header(const Headers& headers, std::string_view name) {
   return found != headers.end() ? &found->second : nullptr;
 }
 
-// W3C Trace Context: version-trace-span-flags, to which versions after 00 may add.
-bool is_traceparent(std::string_view text) {
-  constexpr std::size_t size = 55;
-  if (text.size() < size || text.starts_with("ff")) return false;
-  if (text.size() > size && (text.starts_with("00") || text[size] != '-')) return false;
-  for (std::size_t i = 0; i < size; ++i) {
-    const bool hexadecimal = is_digit(text[i]) || (text[i] >= 'a' && text[i] <= 'f');
-    if (i == 2 || i == 35 || i == 52 ? text[i] != '-' : !hexadecimal) return false;
-  }
-  const auto is_zero = [](std::string_view id) { return id.find_first_not_of('0') == std::string_view::npos; };
-  return !is_zero(text.substr(3, 32)) && !is_zero(text.substr(36, 16));
-}
-
 std::string traceparent(const Call& call, std::uint64_t span) {
   span = std::max<std::uint64_t>(span, 1);
   const std::string* header = find_header(call.headers, "traceparent");

@@ -6,6 +6,7 @@
 
 #include "codec/json.hpp"
 #include "core/json_text.hpp"
+#include "core/nullable.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 #include "state/incoming.hpp"
@@ -40,8 +41,6 @@ Result<> check_due_time(std::optional<Instant> run_at) {
   if (!run_at || (*run_at >= sys_days{year{1} / 1 / 1} && *run_at <= sys_days{year{9999} / 12 / 31})) return {};
   return fatal("a job's due time must be in the years 1 to 9999");
 }
-
-Value or_null(const std::string& key) { return key.empty() ? Value{} : key; }
 
 }  // namespace
 

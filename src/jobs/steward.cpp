@@ -6,6 +6,7 @@
 
 #include "jobs/scheduler.hpp"
 #include "jobs/stage_judge.hpp"
+#include "log/embedded/keeper.hpp"
 #include "state/migrations.hpp"
 
 namespace pawl::detail {
@@ -27,11 +28,32 @@ class StoreSteward final : public Steward {
         judge_{world_},
         backoff_{world_.seed} {
     if (mode_.lull != nullptr) mode_.lull->join(this);
+    if (settings.kafka.empty()) keeper_.emplace(world_, connection_);
   }
 
   Instant step(Instant now) override {
-    if (ended_) return never;
-    if (stop_requested_) return conclude(now);
+    if (ended_) return closing_round(now);
+    const Instant wake = attend(now);
+    if (!keeper_ || !migrated_ || stop_requested_) return wake;
+    if (!ended_) return std::min(wake, keeper_->step(now));
+    // At its end rather than at its start, so that nothing expires that the drain was about to read.
+    closing_ = mode_.drain.has_value();
+    if (closing_) keeper_->begin_round(now);
+    return closing_round(now);
+  }
+
+  void request_stop() override { stop_requested_ = true; }
+  void wind_down() override { winding_down_ = true; }
+  void nudge() override { nudged_ = true; }
+
+  [[nodiscard]] std::string trouble() const override {
+    const std::scoped_lock lock{mutex_};
+    return trouble_;
+  }
+
+ private:
+  Instant attend(Instant now) {
+    if (stop_requested_ || winding_down_) return conclude(now);
     const Lull::Epoch epoch = mode_.lull != nullptr ? mode_.lull->epoch() : 0;
     if (nudged_.exchange(false) || now >= next_look_ || (epoch != seen_ && now >= not_before_)) {
       if (mode_.lull != nullptr) mode_.lull->rise(this);
@@ -44,15 +66,11 @@ class StoreSteward final : public Steward {
     return conclude(now);
   }
 
-  void request_stop() override { stop_requested_ = true; }
-  void nudge() override { nudged_ = true; }
-
-  [[nodiscard]] std::string trouble() const override {
-    const std::scoped_lock lock{mutex_};
-    return trouble_;
+  Instant closing_round(Instant now) {
+    closing_ = closing_ && !stop_requested_ && keeper_->in_round();
+    return closing_ ? std::min(now, keeper_->step(now)) : never;
   }
 
- private:
   Result<> look(Instant now) {
     if (!migrated_) PAWL_TRY(migrate(connection_));
     migrated_ = true;
@@ -83,11 +101,11 @@ class StoreSteward final : public Steward {
     const bool hopeless = error.outcome == Outcome::fatal;
     const bool giving_up = mode_.drain && (hopeless || now - failing_since_ > *mode_.drain);
     if (hopeless || giving_up) set_trouble(error.message);
+    migrated_ = false;
     // The runners tell of the store's outages; this one matters only to schedules and to retries under way.
     if (failures_ == 1 && (staging_ || scheduler_.next_slot() != never))
       world_.warn({.message = "schedules and staged retries are waiting", .reason = error.message});
     if (giving_up) return end();
-    migrated_ = false;
     busy_ = true;
     next_look_ = now + backoff_.after(failures_, 50ms, 2s);
     if (mode_.drain) next_look_ = std::min(next_look_, after(failing_since_ + 1ms, *mode_.drain));
@@ -120,10 +138,13 @@ class StoreSteward final : public Steward {
   Scheduler scheduler_;
   StageJudge judge_;
   Backoff backoff_;
+  std::optional<LogKeeper> keeper_;
 
   std::atomic<bool> stop_requested_ = false;
+  std::atomic<bool> winding_down_ = false;
   std::atomic<bool> nudged_ = false;
   bool ended_ = false;
+  bool closing_ = false;  // It has ended but for the keeper's last round.
   bool migrated_ = false;
   bool firing_ = true;
   bool staging_ = false;  // A staged retry is running.

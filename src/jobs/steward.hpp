@@ -12,8 +12,9 @@
 
 namespace pawl::detail {
 
-// A run's chores that belong to no pipeline and no job type: it fires schedules, and moves staged retries on. Like a
-// runner it owns no thread and never sleeps. Any number of processes may do the same at once.
+// A run's chores that belong to no pipeline and no job type: it fires schedules, moves staged retries on, and applies
+// retention and compaction to the store's log. Like a runner it owns no thread and never sleeps. Any number of
+// processes may do the same at once.
 class Steward {
  public:
   virtual ~Steward() = default;
@@ -23,6 +24,7 @@ class Steward {
 
   // Any thread may call these.
   virtual void request_stop() = 0;
+  virtual void wind_down() = 0;  // The same, but a drain first has its round over the log.
   virtual void nudge() = 0;
   [[nodiscard]] virtual std::string trouble() const = 0;
 };

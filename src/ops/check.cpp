@@ -13,6 +13,7 @@
 #include "jobs/scheduler.hpp"
 #include "ops/desk.hpp"
 #include "runner/runner.hpp"
+#include "sources/outbox_table.hpp"
 #include "state/pipelines.hpp"
 #include "state/work.hpp"
 
@@ -68,12 +69,14 @@ void try_program(const AnySink& sink, const std::filesystem::path& directory, st
 // Each with what to add to its errors.
 using Runners = std::vector<std::pair<std::string, std::unique_ptr<Runner>>>;
 
-Runners runners_for(const Settings& settings, Connection& connection, Log& log) {
+Runners runners_for(Desk& desk, Log& log) {
+  const Settings& settings = desk.settings();
   Runners runners;
   const auto add = [&](const auto& part, const std::string& queue, std::string_view noun) {
     const World world{.clock = steady_clock(), .log = log, .pipeline = queue, .run = ""};
-    runners.emplace_back(fmt::format(" ({} \"{}\")", noun, part.name),
-                         std::make_unique<Runner>(make_plan(settings, part, world), world, connection, RunMode{}));
+    runners.emplace_back(
+        fmt::format(" ({} \"{}\")", noun, part.name),
+        std::make_unique<Runner>(make_plan(settings, part, world, desk.store()), world, desk.connection(), RunMode{}));
   };
   for (const Pipeline& pipeline : settings.pipelines) add(pipeline, pipeline.name, "pipeline");
   for (const JobType& type : settings.jobs) add(type, queue_of(type.name), "job type");
@@ -96,6 +99,14 @@ Result<> try_sql(const Runners& runners, Tx& tx) {
 Result<> consult_store(const Settings& settings, Tx& tx, Explanations& explanations) {
   for (std::size_t i = 0; i < settings.pipelines.size(); ++i) {
     const Pipeline& pipeline = settings.pipelines[i];
+    const auto* outbox = std::get_if<OutboxSource>(&pipeline.source);
+    if (outbox != nullptr) {
+      // The application may create it later.
+      const Result<OutboxTable> table = OutboxTable::open(tx, *outbox, source_gives_topic(pipeline));
+      if (!table && !PAWL_TRY(tx.columns_of(outbox->table)).empty()) return Failure{table.error()};
+      if (!table) explanations.pipelines[i].warnings.push_back(table.error().message);
+      continue;
+    }
     const std::string logic = PAWL_TRY(read_pipeline(tx, pipeline.name)).value_or(PipelineRow{}).logic;
     if (!logic.empty() && logic != logic_of(pipeline)) {
       explanations.pipelines[i].warnings.push_back(
@@ -116,9 +127,10 @@ Result<> try_on_store(Settings settings, Explanations& explanations) {
   if (!is_postgres(settings.store) && !stat_file(store_address(settings))) settings.store = ":memory:";
   Desk desk{settings, {}};
   const std::unique_ptr<Log> log = make_log({.level = LogLevel::off}, "");
-  const Runners runners = runners_for(settings, desk.connection(), *log);
+  const Runners runners = runners_for(desk, *log);
   Tx tx = PAWL_TRY(Tx::begin(desk.connection()));
   if (PAWL_TRY(store_version(tx)) < latest_store_version()) PAWL_TRY(migrate(tx));
+  PAWL_TRY(declare_store_topics(settings, tx));
   PAWL_TRY(try_sql(runners, tx));
   return consult_store(settings, tx, explanations);
 }
@@ -130,9 +142,9 @@ Result<Explanations> check_settings(const Settings& settings) {
   for (const Pipeline& pipeline : settings.pipelines) {
     std::vector<std::string>& warnings = explanations.pipelines.emplace_back(explain(settings, pipeline)).warnings;
     try_program(pipeline.sink, settings.directory, warnings);
-    const auto& source = std::get<FileSource>(pipeline.source);
-    if (source.file == "-") continue;
-    const Result<> tried = try_first_file(file_options(settings, pipeline, source), warnings);
+    const auto* source = std::get_if<FileSource>(&pipeline.source);
+    if (source == nullptr || source->file == "-") continue;
+    const Result<> tried = try_first_file(file_options(settings, pipeline, *source), warnings);
     if (!tried) warnings.push_back(tried.error().message);
   }
   for (const JobType& type : settings.jobs) {

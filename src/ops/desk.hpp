@@ -8,6 +8,7 @@
 
 #include <pawl/engine.hpp>
 
+#include "engine/logs.hpp"
 #include "state/audit.hpp"
 #include "state/migrations.hpp"
 #include "state/persist.hpp"
@@ -30,7 +31,7 @@ class Desk {
   // Runs `work` in a transaction on an up-to-date store, and again if it loses a deadlock.
   template <class Work>
   [[nodiscard]] std::invoke_result_t<Work, Tx&> transact(Access access, const Work& work) {
-    PAWL_TRY(migrate(*connection_));
+    PAWL_TRY(prepare_store(settings_, *connection_));
     return persist(*connection_, access, work);
   }
 

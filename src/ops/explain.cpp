@@ -8,43 +8,58 @@
 #include "core/units.hpp"
 #include "jobs/job_control.hpp"
 #include "ops/explain_sinks.hpp"
+#include "ops/explain_topics.hpp"
+#include "ops/pipeline_actions.hpp"
 #include "store/sql_text.hpp"
 
 namespace pawl::detail {
 namespace {
 
-std::vector<std::string> warnings_about(const Settings& settings, const Pipeline& pipeline, const FileSource& file) {
+std::vector<std::string> warnings_about(const Settings& settings, const Pipeline& pipeline) {
   std::vector<std::string> warnings;
   const auto* table = std::get_if<TableSink>(&pipeline.sink);
-  const auto* handler = std::get_if<HandlerSink>(&pipeline.sink);
+  const auto* file = std::get_if<FileSource>(&pipeline.source);
   const bool idempotent = !pipeline.dedupe.empty() || (table != nullptr && !table->key.empty());
-  if (file.rewritten == Rewritten::reread && !idempotent) {
+  if (file != nullptr && file->rewritten == Rewritten::reread && !idempotent) {
     warnings.emplace_back("`rewritten: reread` with no `key` or `dedupe` applies the records of an edited file twice");
   }
-  const bool writes_rows = handler == nullptr || !handler->on_result.text.empty();
-  if (table == nullptr && writes_rows && pipeline.owns.empty())
+  if (lacks_owns(pipeline) && !std::holds_alternative<OutboxSource>(pipeline.source))
     warnings.emplace_back("`owns` names no table, so `pawl pipeline reset` cannot be used");
   const std::string other_sql = pipeline.where.text + " ;\n" + pipeline.transform.text;
   std::ranges::move(sink_warnings(settings, pipeline.sink, pipeline.fields, other_sql), std::back_inserter(warnings));
   return warnings;
 }
 
-std::string guarantee_of(bool calls, bool piped) {
-  if (calls && piped)
+std::string guarantee_of(const Settings& settings, const Pipeline& pipeline, bool piped) {
+  const bool calls = std::holds_alternative<HandlerSink>(pipeline.sink);
+  const bool publishes = std::holds_alternative<TopicSink>(pipeline.sink);
+  const bool leaves = publishes && uses_kafka(settings);
+  const char* position =
+      std::holds_alternative<OutboxSource>(pipeline.source) ? "the outbox's deletes" : "the checkpoint";
+  if ((calls || leaves) && piped)
     return "at least once within a run, but a pipe cannot be read again: after a crash, send it all again";
   if (calls) return "at least once: a crash repeats the latest calls, with the same idempotency keys";
-  if (!piped) return "exactly once: rows, dead letters and the checkpoint commit together";
+  if (leaves) return "at least once: a crash repeats the latest events, with the same event_id for readers to `dedupe`";
+  if (!piped)
+    return fmt::format("exactly once: {}, dead letters and {} commit together", publishes ? "events" : "rows",
+                       position);
   return "each record is applied once within a run, but a pipe cannot be read again: after a crash, send it all "
          "again, with `dedupe` or a `key`";
 }
 
 std::string order_of(const Pipeline& pipeline, bool calls, bool piped) {
-  std::string read = piped ? "as the records arrive" : "file by file in the order of their names, and line by line";
+  const bool of_files = std::holds_alternative<FileSource>(pipeline.source);
+  std::string read = std::holds_alternative<TopicSource>(pipeline.source) ? "by offset within each partition"
+                     : !of_files                                          ? "by id, among the rows that have committed"
+                     : piped                                              ? "as the records arrive"
+                             : "file by file in the order of their names, and line by line";
   if (!calls) return read;
+  if (pipeline.retry.topics) return "for each key: " + read + ", until a record has to wait";
   if (pipeline.key.empty() && mentions(pipeline.transform.text, "key"))
     return "for each key that `transform` gives: " + read;
-  if (pipeline.key.empty()) return "none is promised, since no `key` is set";
-  return fmt::format("for each {}: {}. A record that waits holds up only its own key", pipeline.key, read);
+  if (pipeline.key.empty() && of_files) return "none is promised, since no `key` is set";
+  return fmt::format("for each {}: {}. A record that waits holds up only its own key", of_files ? pipeline.key : "key",
+                     read);
 }
 
 std::string failures_of(const Pipeline& pipeline) {
@@ -73,16 +88,18 @@ std::string catch_up_of(const Schedule& schedule) {
 }  // namespace
 
 Explanation explain(const Settings& settings, const Pipeline& pipeline) {
-  const auto& file = std::get<FileSource>(pipeline.source);
-  const bool piped = file.file == "-";
+  const auto* file = std::get_if<FileSource>(&pipeline.source);
+  const bool piped = file != nullptr && file->file == "-";
   const bool calls = std::holds_alternative<HandlerSink>(pipeline.sink);
   const std::string remembered =
       settings.keep.inbox == forever ? "for ever" : "for " + duration_text(settings.keep.inbox);
   Explanation explanation{
       .name = pipeline.name,
-      .facts = {{"source", piped ? "standard input" : "the files " + file.file},
+      .facts = {{"source", file == nullptr ? describe_log_source(settings, pipeline)
+                           : piped         ? "standard input"
+                                           : "the files " + file->file},
                 {"sink", describe_sink(pipeline.sink, "record")},
-                {"guarantee", guarantee_of(calls, piped)},
+                {"guarantee", guarantee_of(settings, pipeline, piped)},
                 {"order", order_of(pipeline, calls, piped)},
                 {"commits",
                  fmt::format("as soon as {}, at most {} at a time", calls ? "calls have ended" : "there are records",
@@ -91,11 +108,12 @@ Explanation explain(const Settings& settings, const Pipeline& pipeline) {
                             ? "none are remembered: a record that is in the input twice is applied twice"
                             : fmt::format("{} is remembered {}", join(pipeline.dedupe, " + "), remembered)},
                 {"failures", failures_of(pipeline)}},
-      .warnings = warnings_about(settings, pipeline, file)};
+      .warnings = warnings_about(settings, pipeline)};
   if (calls) {
     explanation.facts.emplace_back("retry", describe_retry(pipeline.retry));
     explanation.facts.emplace_back("pace", describe_pace(pipeline.concurrency, pipeline.rate));
   }
+  explain_topics(settings, pipeline, explanation);
   return explanation;
 }
 

@@ -54,6 +54,7 @@ std::string describe_call(const HandlerSink& handler, std::string_view noun) {
 
 std::string describe_sink(const AnySink& sink, std::string_view noun) {
   if (const auto* handler = std::get_if<HandlerSink>(&sink)) return describe_call(*handler, noun);
+  if (const auto* topic = std::get_if<TopicSink>(&sink)) return "publishes to the topic " + topic->topic;
   const auto* table = std::get_if<TableSink>(&sink);
   if (table == nullptr)
     return std::holds_alternative<SqlSink>(sink) ? "SQL over each batch" : fmt::format("SQL for each {}", noun);

@@ -9,7 +9,9 @@
 #include "core/text.hpp"
 #include "engine/assembly.hpp"
 #include "io/system.hpp"
+#include "log/headers.hpp"
 #include "sinks/sinks.hpp"
+#include "sources/file_position.hpp"
 #include "state/parked.hpp"
 #include "state/pipelines.hpp"
 #include "state/work.hpp"
@@ -101,14 +103,74 @@ Result<> wipe_state(Tx& tx, const std::string& name, Wipe wipe) {
   return {};
 }
 
+// Files and brokers are read outside the transaction, which would not be allowed to last that long.
+Result<Deed> seek_in_files(Desk& desk, const Pipeline& pipeline, const FileSource& source, const SeekTarget& target) {
+  if (!target.topic.empty() || target.partition || (target.to && std::holds_alternative<Instant>(*target.to)) ||
+      (!target.to && target.file.empty())) {
+    return fatal("it reads files, so it takes --to earliest, --to latest, or --file with one of --line and --offset");
+  }
+  const std::string& name = pipeline.name;
+  const FileTarget place{.line = target.line, .offset = target.to == Start{Edge::earliest} ? 0 : target.offset};
+  const auto stored = PAWL_TRY(desk.transact(Access::read, [&](Tx& tx) { return load_checkpoints(tx, name); }));
+  const std::vector<Checkpoint> moved =
+      PAWL_TRY(seek_files(file_options(desk.settings(), pipeline, source), stored, target.file, place));
+
+  return act(desk, "seek", name, [&](Tx& tx, const PipelineRow& /*row*/) -> Result<std::string> {
+    if (PAWL_TRY(load_checkpoints(tx, name)).size() != stored.size())
+      return unavailable("the pipeline took on a new file meanwhile; try again");
+    for (const Checkpoint& checkpoint : moved) PAWL_TRY(save_checkpoint(tx, name, checkpoint));
+    if (moved.size() == 1) {
+      const FileMark mark = FileMark::from(moved.front());
+      if (mark.lines == 0) return "goes on at the start of " + printable(mark.path);
+      return fmt::format("goes on after line {} of {}", grouped(mark.lines), printable(mark.path));
+    }
+    return fmt::format("goes on at the {} of {}", place.offset ? "start" : "end", counted(std::ssize(moved), "file"));
+  });
+}
+
+Result<Deed> seek_in_topics(Desk& desk, const Pipeline& pipeline, const SeekTarget& target) {
+  if (!target.file.empty() || target.line)
+    return fatal("it reads topics, so it takes --to, or --partition with --offset");
+  const std::string& name = pipeline.name;
+  const CheckpointMap stored = PAWL_TRY(desk.transact(Access::read, [&](Tx& tx) { return checkpoints_of(tx, name); }));
+  const std::vector<Checkpoint> moved =
+      PAWL_TRY(seek_topics(topic_options(desk.settings(), pipeline, desk.store()), stored,
+                           {.topic = target.topic,
+                            .partition = target.partition,
+                            .offset = target.offset,
+                            .place = target.to.value_or(Edge::earliest)}));
+  return act(desk, "seek", name, [&](Tx& tx, const PipelineRow& /*row*/) -> Result<std::string> {
+    const CheckpointMap before = PAWL_TRY(checkpoints_of(tx, name));
+    std::vector<std::string> moves;
+    for (const Checkpoint& checkpoint : moved) {
+      PAWL_TRY(save_checkpoint(tx, name, checkpoint));
+      const auto old = before.find(checkpoint.shard);
+      moves.push_back(fmt::format("{}@{}{}", checkpoint.shard, checkpoint.next,
+                                  old == before.end() ? "" : fmt::format(" (was {})", old->second.next)));
+    }
+    return "goes on at " + join(moves);
+  });
+}
+
+// Whether the sink writes to tables, which a reset must know.
+bool writes_rows(const Pipeline& pipeline) {
+  const auto* handler = std::get_if<HandlerSink>(&pipeline.sink);
+  return handler != nullptr ? !handler->on_result.text.empty() : !std::holds_alternative<TopicSink>(pipeline.sink);
+}
+
 }  // namespace
+
+bool lacks_owns(const Pipeline& pipeline) { return writes_rows(pipeline) && tables_of(pipeline).empty(); }
 
 Result<Deed> set_paused(Desk& desk, const std::string& name, bool paused) {
   Deed deed{
       .action = paused ? "pipeline pause" : "pipeline resume", .target = name, .detail = paused ? "paused" : "resumed"};
   const bool asked = PAWL_TRY(desk.transact(Access::write, [&](Tx& tx) -> Result<bool> {
     const PipelineRow row = PAWL_TRY(lock_row(desk, tx, name));
-    const bool asks = paused && !row.owner.empty() && row.pause != PauseState::made;
+    const Pipeline* pipeline = desk.find(name);
+    const bool may_call =
+        !row.owner.empty() || (pipeline != nullptr && std::holds_alternative<HandlerSink>(pipeline->sink));
+    const bool asks = paused && may_call && row.pause != PauseState::made;
     if (!asks && (row.pause != PauseState::asked || !is_alive(row, tx.now()))) PAWL_TRY(interrupt_runners(tx, name));
     PAWL_TRY(set_pause(tx, name, asks ? PauseState::asked : paused ? PauseState::made : PauseState::none));
     PAWL_TRY(audit(tx, desk.actor(), deed));
@@ -123,7 +185,9 @@ Result<Deed> skip_record(Desk& desk, const std::string& name) {
     if (row.heartbeat.blocked_at.empty()) {
       const std::optional<ParkedRecord> parked = PAWL_TRY(first_waiting(tx, name));
       if (!parked) return fatal(fmt::format("\"{}\" is not stuck at any one record; see `pawl status`", name));
-      PAWL_TRY(set_aside(tx, name, *parked));
+      const Pipeline* pipeline = desk.find(name);
+      const bool mirrors = pipeline != nullptr && has_dlq_topic(*pipeline);
+      PAWL_TRY(set_aside(tx, name, *parked, mirrors ? dead_letter_topic(topic_in(parked->shard)) : ""));
       return "set aside " + parked->origin;
     }
     const std::string reason = row.heartbeat.reason.substr(0, row.heartbeat.reason.find(". `on_failure`"));
@@ -136,25 +200,11 @@ Result<Deed> skip_record(Desk& desk, const std::string& name) {
 Result<Deed> seek_pipeline(Desk& desk, const std::string& name, const SeekTarget& target) {
   const Pipeline* pipeline = desk.find(name);
   if (pipeline == nullptr) return desk.unknown_pipeline(name);
+  if (std::holds_alternative<TopicSource>(pipeline->source)) return seek_in_topics(desk, *pipeline, target);
   const auto* source = std::get_if<FileSource>(&pipeline->source);
-  if (source == nullptr || source->file == "-") return fatal("standard input has no position to move");
-  const FileOptions options = file_options(desk.settings(), *pipeline, *source);
-  // The files are read outside the transaction, which would not be allowed to last that long.
-  const auto stored = PAWL_TRY(desk.transact(Access::read, [&](Tx& tx) { return load_checkpoints(tx, name); }));
-  const std::vector<Checkpoint> moved = PAWL_TRY(seek_files(options, stored, target.file, target.place));
-
-  return act(desk, "seek", name, [&](Tx& tx, const PipelineRow& /*row*/) -> Result<std::string> {
-    if (PAWL_TRY(load_checkpoints(tx, name)).size() != stored.size())
-      return unavailable("the pipeline took on a new file meanwhile; try again");
-    for (const Checkpoint& checkpoint : moved) PAWL_TRY(save_checkpoint(tx, name, checkpoint));
-    if (moved.size() == 1) {
-      const FileMark mark = FileMark::from(moved.front());
-      if (mark.lines == 0) return "goes on at the start of " + printable(mark.path);
-      return fmt::format("goes on after line {} of {}", grouped(mark.lines), printable(mark.path));
-    }
-    return fmt::format("goes on at the {} of {}", target.place.offset ? "start" : "end",
-                       counted(std::ssize(moved), "file"));
-  });
+  if (source == nullptr || source->file == "-")
+    return fatal(fmt::format("{} has no position to move", source == nullptr ? "an outbox" : "standard input"));
+  return seek_in_files(desk, *pipeline, *source, target);
 }
 
 Result<std::vector<std::string>> tables_to_wipe(Desk& desk, const std::vector<std::string>& names, Wipe wipe) {
@@ -167,16 +217,16 @@ Result<std::vector<std::string>> tables_to_wipe(Desk& desk, const std::vector<st
       if (!stored || wipe == Wipe::reset) return desk.unknown_pipeline(name);
       continue;
     }
-    const std::vector<std::string> tables = tables_of(*pipeline);
-    const auto* handler = std::get_if<HandlerSink>(&pipeline->sink);
-    const bool writes_rows = handler == nullptr || !handler->on_result.text.empty();
-    if (tables.empty() && wipe == Wipe::reset && writes_rows) {
+    if (wipe == Wipe::reset && std::holds_alternative<OutboxSource>(pipeline->source))
+      return fatal(
+          fmt::format("\"{}\" cannot read anything again, since an outbox's rows go once they are delivered", name));
+    if (wipe == Wipe::reset && lacks_owns(*pipeline)) {
       return fatal(fmt::format(
           "\"{0}\" would apply every record again on top of its old rows, since `owns` does not name its tables. "
           "Add `owns`, or move only its checkpoint with `pawl pipeline seek {0} --to earliest`",
           name));
     }
-    for (const std::string& table : tables) {
+    for (const std::string& table : tables_of(*pipeline)) {
       PAWL_TRY(refuse_if_shared(desk, names, table));
       if (std::ranges::count(all, table) == 0) all.push_back(table);
     }

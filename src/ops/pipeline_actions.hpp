@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "ops/desk.hpp"
-#include "sources/file_position.hpp"
 
 namespace pawl::detail {
 
@@ -16,8 +15,12 @@ namespace pawl::detail {
 [[nodiscard]] Result<Deed> skip_record(Desk& desk, const std::string& name);
 
 struct SeekTarget {
-  std::string file{};  // Empty for all.
-  FileTarget place{};
+  std::string file{};  // These three narrow it down,
+  std::string topic{};
+  std::optional<int> partition{};
+  std::optional<Start> to{};  // and one of these says where.
+  std::optional<std::int64_t> line{};
+  std::optional<std::int64_t> offset{};
 };
 // Moves checkpoints, and leaves the tables alone.
 [[nodiscard]] Result<Deed> seek_pipeline(Desk& desk, const std::string& name, const SeekTarget& target);
@@ -26,6 +29,8 @@ enum class Wipe : std::uint8_t {
   reset,  // Empties the tables, so that the pipeline reads everything again.
   drop,   // Drops them, and forgets the pipeline.
 };
+// Whether it writes to tables that its settings do not name.
+[[nodiscard]] bool lacks_owns(const Pipeline& pipeline);
 // The tables that a wipe would touch. It fails if the wipe would.
 [[nodiscard]] Result<std::vector<std::string>> tables_to_wipe(Desk& desk, const std::vector<std::string>& names,
                                                               Wipe wipe);

@@ -113,9 +113,25 @@ Result<std::optional<OldestTransaction>> oldest_transaction(Tx& tx) {
   return oldest;
 }
 
-}  // namespace
+void add_lags(Desk& desk, std::vector<PipelineStatus>& pipelines) {
+  std::optional<Error> outage;  // So that a broker that is down is waited for only once.
+  for (PipelineStatus& status : pipelines) {
+    const Pipeline* pipeline = desk.find(status.name);
+    if (pipeline == nullptr) continue;
+    const Result<std::optional<RecordLag>> lag = outage && std::holds_alternative<TopicSource>(pipeline->source)
+                                                     ? Failure{*outage}
+                                                     : record_lag(desk, *pipeline);
+    if (!lag && lag.error().outcome == Outcome::unavailable) outage = lag.error();
+    if (!lag && status.reason.empty()) status.reason = "its lag is unknown: " + lag.error().message;
+    status.lag = lag.value_or(std::nullopt);
+    if (!status.lag || status.lag->stalled.empty() || status.state != "running") continue;
+    status.state = "stalled";
+    status.reason = fmt::format("{} has had records waiting for over a minute, and no commit{}{}", status.lag->stalled,
+                                status.reason.empty() ? "" : ". ", status.reason);
+  }
+}
 
-Result<Status> read_status(Desk& desk) {
+Result<Status> read_stored_status(Desk& desk) {
   return desk.transact(Access::read, [&desk](Tx& tx) -> Result<Status> {
     const Table stored = PAWL_TRY(tx.query("SELECT name FROM pawl_pipelines ORDER BY name"));
     std::vector<std::string> queues;
@@ -135,6 +151,14 @@ Result<Status> read_status(Desk& desk) {
     }
     return status;
   });
+}
+
+}  // namespace
+
+Result<Status> read_status(Desk& desk) {
+  Status status = PAWL_TRY(read_stored_status(desk));
+  add_lags(desk, status.pipelines);
+  return status;
 }
 
 }  // namespace pawl::detail

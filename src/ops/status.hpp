@@ -8,18 +8,20 @@
 
 #include "jobs/staged_retry.hpp"
 #include "ops/desk.hpp"
+#include "ops/lag.hpp"
 #include "sources/file_position.hpp"
 
 namespace pawl::detail {
 
 struct PipelineStatus {
   std::string name{};
-  std::string state{};  // A runner's, or paused, or interrupted if it vanished without a word.
+  std::string state{};  // A runner's, or paused, or stalled, or interrupted if it vanished without a word.
   std::string reason{};
   Counts totals{};
   std::int64_t parked = 0;
   std::int64_t dead_letters = 0;
   std::optional<FileBacklog> backlog{};
+  std::optional<RecordLag> lag{};
   std::optional<Instant> committed_at{};
 };
 

@@ -25,6 +25,7 @@ void Admission::resume(const PipelineRow& row) {
 }
 
 void Admission::number(Batch& batch) {
+  next_seq_ = batch.first_seq.value_or(next_seq_);
   if (!batch.claimed || batch.jobs) {
     for (Entry& entry : batch.entries) entry.seq = next_seq_++;
   }

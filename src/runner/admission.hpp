@@ -13,7 +13,7 @@
 namespace pawl::detail {
 
 // What happens to decoded records before the sink sees them: their `_seq`, an operator's skip, `where`, for an
-// asynchronous sink a first look at the inbox, and for a handler `transform` and a look at what is parked.
+// asynchronous sink a first look at the inbox, `transform`, and for a handler a look at what is parked.
 class Admission {
  public:
   Admission(const Plan& plan, const std::string& pipeline);
@@ -21,7 +21,9 @@ class Admission {
   void resume(const PipelineRow& row);
   // Needs no store, and comes once for each batch.
   void number(Batch& batch);
-  [[nodiscard]] bool needs_store() const { return !filter_.text.empty() || looks_up_ || follows_parked_; }
+  [[nodiscard]] bool needs_store() const {
+    return !filter_.text.empty() || looks_up_ || follows_parked_ || transform_.enabled();
+  }
   // It only reads, and may be repeated after a failure.
   [[nodiscard]] Result<> screen(Tx& tx, Batch& batch);
   // Fails if `where` or `transform` is wrong whatever the data.

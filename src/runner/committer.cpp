@@ -153,6 +153,7 @@ void Committer::close(Flight& flight, Written& written) {
   for (const Row row : written.rows) batch.verdicts[row].stage = Stage::closed;
   std::erase_if(batch.results, [&](const auto& result) { return batch.verdicts[result.first].stage == Stage::closed; });
   parked_ |= written.setbacks.size() > written.dead.size() || !written.fanned_out.empty();
+  forwarded_ |= std::ranges::any_of(written.setbacks, [](const Setback& one) { return !one.forward_to.empty(); });
   if (!written.halt) return;
   auto& [row, error] = *written.halt;
   batch.verdicts[row].processed = !batch.verdicts[row].twin;

@@ -36,6 +36,8 @@ class Committer {
 
   // Whether a commit has parked a record since the last call.
   [[nodiscard]] bool take_parked() { return std::exchange(parked_, false); }
+  // The same for one that has to go to a retry or dead-letter topic.
+  [[nodiscard]] bool take_forwarded() { return std::exchange(forwarded_, false); }
   // All that has committed.
   [[nodiscard]] const Counts& counts() const { return counts_; }
   [[nodiscard]] Writing& writing() { return writing_; }
@@ -63,6 +65,7 @@ class Committer {
   std::int64_t commits_ = 0;
   SparingLog log_;
   bool parked_ = false;
+  bool forwarded_ = false;
 };
 
 }  // namespace pawl::detail

@@ -28,19 +28,32 @@ Result<> Feed::rewind(Tx& tx, bool take_over) {
   return work_.rewind(tx, take_over);
 }
 
+void Feed::let_go(Flights& flights, const std::function<bool(const Batch&, Row)>& lost) {
+  for (Row row = 0; unscreened_ && row < unscreened_->size(); ++row) {
+    if (lost(*unscreened_, row)) unscreened_->verdicts[row].stage = Stage::closed;
+  }
+  flights.revoke(lost);
+}
+
+// It may have been read ahead before its shards were taken.
+void Feed::close_revoked(Batch& batch) const {
+  for (Row row = 0; revocations_ > 0 && row < batch.size(); ++row) {
+    if (!plan_.source->revoked(batch, row)) continue;
+    batch.verdicts[row].stage = Stage::closed;
+    batch.faults.erase(row);
+  }
+}
+
 Result<> Feed::tend(Flights& flights, Instant now, bool in_transaction) {
-  for (const std::string& shard : plan_.source ? plan_.source->take_revoked() : std::vector<std::string>{}) {
-    if (unscreened_ && !unscreened_->claimed) unscreened_->close_shard(shard);
-    flights.revoke([&](const Batch& batch, Row row) { return !batch.claimed && batch.shard_of(row).name == shard; });
+  if (const std::uint64_t count = plan_.source ? plan_.source->revocations() : 0;
+      std::exchange(revocations_, count) != count) {
+    let_go(flights,
+           [this](const Batch& batch, Row row) { return !batch.claimed && plan_.source->revoked(batch, row); });
   }
   if (in_transaction || now < work_.next_renewal()) return {};
   if (PAWL_TRY(work_.renew())) {
-    const auto lost = [this](const Batch& batch, Row row) { return batch.claimed && !work_.holds(batch.claims[row]); };
     world_.warn({.message = "some leases have ended early; that work is left to whoever has it now"});
-    for (Row row = 0; unscreened_ && row < unscreened_->size(); ++row) {
-      if (lost(*unscreened_, row)) unscreened_->verdicts[row].stage = Stage::closed;
-    }
-    flights.revoke(lost);
+    let_go(flights, [this](const Batch& batch, Row row) { return batch.claimed && !work_.holds(batch.claims[row]); });
   }
   plan_.sink->leased_until(work_.leased_until());
   return {};
@@ -85,6 +98,7 @@ Result<Flow> Feed::read(const Flights& flights) {
     Result<Taken> taken = intake_.take();
     if (taken) {
       unscreened_ = std::move(taken->batch);
+      if (unscreened_) close_revoked(*unscreened_);
       return taken->flow;
     }
     source_failure_ = std::move(taken).error();
@@ -121,6 +135,7 @@ Result<Flow> Feed::take(Flights& flights, Instant now, Tx* open) {
     if (!batch.claimed) intake_.charge(made);
   }
   flights.add(std::move(unscreened_), batch.claimed ? work_ : *plan_.source);
+  if (revocations_ > 0) flights.retire();
   return Flow::batch;
 }
 

@@ -24,6 +24,8 @@ class Feed {
   void recycle(BatchPtr batch);
   // From now on, takes only what the source could not give again.
   void close();
+  // As in `Intake`.
+  void stir() { intake_.stir(); }
   // Drops what was read ahead.
   void halt();
 
@@ -37,6 +39,8 @@ class Feed {
   [[nodiscard]] std::size_t room_for_claims(const Flights& flights, Instant now);
   [[nodiscard]] Result<> claim(const Flights& flights, Instant now);
   [[nodiscard]] Result<Flow> read(const Flights& flights);
+  void let_go(Flights& flights, const std::function<bool(const Batch&, Row)>& lost);
+  void close_revoked(Batch& batch) const;
 
   const Plan& plan_;
   const World& world_;
@@ -50,6 +54,7 @@ class Feed {
   BatchPtr unscreened_;
   BatchPtr spare_;
   std::size_t claimed_bytes_ = 0;
+  std::uint64_t revocations_ = 0;
   std::optional<Error> source_failure_;  // Held back until the records before it have committed.
   bool sated_ = false;                   // A poll is due, and has to wait for room.
   bool closing_ = false;

@@ -151,6 +151,12 @@ void Flights::judge(Batch& batch, Row row, Instant now, std::optional<Obstacle>&
                .position = batch.origin(row),
                .reason = fault.error.message});
   }
+  if (outcome == Outcome::retry && policy_.retry.topics && !batch.claimed) {
+    fault.due = failed_at + delay;
+    verdict.forwarded = true;
+    batch.finish(row, Outcome::snooze);
+    return sink_.give_up(batch, row);  // Its key goes on without it.
+  }
   wait(batch, row, failed_at + delay);
 }
 

@@ -22,7 +22,8 @@ Intake::Intake(const Plan& plan, std::optional<Duration> drain, Waker* waker)
       waker_{waker},
       budget_{.records = static_cast<std::size_t>(plan.policy.batch.size),
               .bytes = std::min(plan.policy.batch.bytes, plan.policy.batch.queue),
-              .drain = drain} {}
+              .drain = drain,
+              .patience = waker != nullptr ? 50ms : 5ms} {}
 
 // With nothing out there is always room, or one large record would wait for ever.
 bool Intake::has_room() const {
@@ -31,6 +32,7 @@ bool Intake::has_room() const {
 
 void Intake::poll(Lock& lock) {
   Budget budget = budget_;
+  stirred_ = false;
   if (!has_room()) budget.records = 0;
   if (pool_.empty()) pool_.push_back(std::make_unique<Batch>());
   BatchPtr batch = std::move(pool_.back());
@@ -54,7 +56,8 @@ void Intake::poll(Lock& lock) {
   idle_polls_ = std::min(idle_polls_ + 1, 100);
   if (!flow) {
     error_ = std::move(flow).error();
-  } else if (flow == Flow::closed || (flow == Flow::end && budget.records > 0 && (budget.drain || budget.closing))) {
+  } else if (flow == Flow::closed ||
+             (flow == Flow::end && budget.records > 0 && ((budget.drain && !stirred_) || budget.closing))) {
     flow_ = *flow;
   }
 }
@@ -80,8 +83,9 @@ void Intake::work_ahead() {
       poll(lock);
       if (idle_polls_ == 0 || !may_poll()) {
         waker_->wake();
-      } else {
-        changed_.wait_for(lock, idle_wait(idle_polls_), [&] { return halting_ || budget_.closing != closing; });
+      } else if (!plan_.source->traits().waits) {
+        changed_.wait_for(lock, idle_wait(idle_polls_),
+                          [&] { return halting_ || stirred_ || budget_.closing != closing; });
       }
     } else if (decode_one(lock, *plan_.decoder)) {
       waker_->wake();
@@ -139,6 +143,15 @@ void Intake::recycle(BatchPtr batch) {
 void Intake::charge(std::size_t bytes) {
   const std::scoped_lock lock{mutex_};
   bytes_out_ += bytes;
+}
+
+void Intake::stir() {
+  if (!plan_.source || !plan_.source->traits().refills) return;
+  const std::scoped_lock lock{mutex_};
+  if (budget_.closing) return;
+  stirred_ = true;
+  flow_ = Flow::idle;
+  changed_.notify_one();
 }
 
 void Intake::close() {

@@ -39,6 +39,8 @@ class Intake {
   void recycle(BatchPtr batch);
   // A batch that is out has grown, and its `charge` with it.
   void charge(std::size_t bytes);
+  // A source that refills may have done so: looks again at once, even after its end. Any thread may call it.
+  void stir();
   // From now on, takes only what the source could not give again.
   void close();
   // Drops what was read ahead, and leaves the source alone until the next `take`.
@@ -73,6 +75,7 @@ class Intake {
   bool error_told_ = false;
   bool healthy_ = false;
   int idle_polls_ = 0;
+  bool stirred_ = false;  // Since the last poll began.
   bool halting_ = false;
   std::thread thread_;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -29,6 +30,7 @@ struct Policy {
   Relation relation{};
   Sql where{};
   Sql transform{};
+  bool transform_gives_topic = false;
   Columns overwrite_key{};      // If the sink lets a record overwrite an earlier one: the fields that decide which.
   bool calls = false;           // The sink is a handler.
   bool writes = true;           // It runs SQL for a record that is done, which may yet fail.
@@ -37,6 +39,11 @@ struct Policy {
   Retry retry{};
   OnFailure on_failure = OnFailure::dead_letter;
   double max_rejected = 0.5;
+  Sharing sharing = Sharing::race;
+  std::string group{};  // With a topic source.
+  // With a topic source: the topic that a record of `topic` goes to after so many failures, or else when it is dead.
+  // Nothing if it only stays in the store.
+  std::function<std::string(std::string_view topic, std::optional<int> failures)> forward_to{};
   Queueing queue{};
   Keep keep{};
   Duration shutdown_timeout = std::chrono::seconds{30};
@@ -54,6 +61,8 @@ struct Plan {
   // For the runner's own thread, while `decoder` works ahead on another. None for jobs that have no fields.
   std::unique_ptr<Decoder> spare_decoder{};
   std::unique_ptr<Sink> sink{};
+  std::unique_ptr<Chore> chore{};
+  std::function<Result<>()> create_topics{};  // At each start, outside any transaction.
 };
 
 }  // namespace pawl::detail

@@ -81,14 +81,21 @@ Progress<Instant> Runner::prepare(Instant now) {
   });
   if (!checked && !all_set_up && checked.error().outcome == Outcome::fatal) return now + (10 * turn_wait);
   PAWL_TRY(checked);
+  PAWL_TRY(reach_out());
   phase_ = Phase::resume;
   return now;
 }
 
-// Two processes that called one pipeline's handler would break the order of its keys. The one that started last does
+// It comes after the setup, so that a broker that is down holds up no other pipeline's.
+Result<> Runner::reach_out() {
+  if (plan_.create_topics) PAWL_TRY(plan_.create_topics());
+  return plan_.source ? plan_.source->prepare() : Result<>{};
+}
+
+// Where one process must do all, as when two would break the order of a handler's keys, the one that started last does
 // it, and the others stand by for as long as that lives.
 Result<bool> Runner::take_ownership(Tx& tx, const PipelineRow& row) {
-  const bool exclusive = plan_.policy.calls && !plan_.policy.queue.jobs;
+  const bool exclusive = plan_.policy.sharing == Sharing::standby;
   const std::string owner = exclusive ? world_.run : "";
   if (row.owner == owner) return true;
   if (exclusive && has_owned_ && !row.owner.empty() && is_alive(row, tx.now())) return false;
@@ -111,7 +118,7 @@ Progress<Instant> Runner::resume(Instant now) {
   if (!row) return end(State::stopped, because("the pipeline was dropped"));
   committer_.resume(*row);
   if (!ours) {
-    const Obstacle elsewhere = because("another process has taken over its handler");
+    const Obstacle elsewhere = because("another process has taken it over");
     standing_by_since_ = standing_by_since_.value_or(now);
     // A drain leaves its input to the other, unless that is its own pipe.
     if (mode_.drain && (feed_.rereadable() || now - *standing_by_since_ >= *mode_.drain))
@@ -148,7 +155,8 @@ Result<> Runner::heed_operators(Instant now) {
   const std::optional<PipelineRow> row = PAWL_TRY(read_pipeline(tx, world_.pipeline));
 
   next_heed_ = now + heed_interval;
-  if (!row || row->generation != generation_ || (plan_.policy.calls && row->owner != world_.run)) {
+  if (!row || row->generation != generation_ ||
+      (plan_.policy.sharing == Sharing::standby && row->owner != world_.run)) {
     start_over(Phase::resume);
   } else if ((std::exchange(pause_, row->pause) == PauseState::none) != (row->pause == PauseState::none)) {
     world_.info({.message = pause_ == PauseState::none ? "resumed" : "paused"});
@@ -192,6 +200,10 @@ Progress<std::optional<Instant>> Runner::tend(Instant now) {
   if (phase_ != Phase::work) return now;
   beat(now);
   if (pause_ != PauseState::none || pause_by_) return heed_pause(now);
+  if (plan_.chore && now >= plan_.chore->next_step() && PAWL_TRY(plan_.chore->step(connection_, now))) {
+    feed_.work().stir();
+    if (mode_.lull != nullptr) mode_.lull->stir();
+  }
   if (now >= next_housekeeping_ && !stop_by_ && now < feed_.work().next_renewal()) {
     PAWL_TRY(keep_house(now));
     return now;
@@ -235,6 +247,7 @@ Progress<Instant> Runner::commit(Prefix prefix, Instant now) {
   }
   fences_lost_ = 0;
   if (committer_.take_parked()) feed_.work().stir();
+  if (committer_.take_forwarded()) plan_.chore->stir();
   if (mode_.lull != nullptr) mode_.lull->stir();
   flights_.retire();
   standing_.recover(now);
@@ -260,14 +273,15 @@ Progress<Instant> Runner::rest(Instant now, Flow flow, Instant sink_wake) {
     }
     if (waiting && mode_.drain && flights_.next_retry() > after(now, *mode_.drain)) return end(State::stopped, waiting);
     // A drain on a clock of the user's may wait for days, and nothing comes from outside while that clock jumps.
-    if (WorkSource& work = feed_.work();
-        mode_.drain && mode_.waker == nullptr && input_ended_ && work.quiet() && !stop_by_) {
+    if (WorkSource& work = feed_.work(); mode_.drain && mode_.waker == nullptr && input_ended_ && work.quiet() &&
+                                         !stop_by_ && (!plan_.chore || plan_.chore->idle())) {
       return std::max(now + 1ms, std::min({flights_.next_retry(), work.next_due(), work.next_renewal(), now + 1min}));
     }
   }
   const Instant heed =
       committer_.open_transaction() == nullptr && plan_.source ? next_heed_ : now + (4 * heed_interval);
-  return std::min({sink_wake, flights_.next_retry(), heed, feed_.next_look(now), stop_by_.value_or(never)});
+  const Instant chore = plan_.chore && !pause_by_ ? plan_.chore->next_step() : never;
+  return std::min({sink_wake, flights_.next_retry(), heed, chore, feed_.next_look(now), stop_by_.value_or(never)});
 }
 
 Instant Runner::recover_from(const Obstacle& obstacle, Instant now) {

@@ -41,6 +41,7 @@ class Runner {
   // Any thread may call these.
   void request_stop() { stop_requested_ = true; }
   void nudge() { nudged_ = true; }  // An operator has acted, or jobs have come: look at once.
+  void stir_source() { feed_.stir(); }
   [[nodiscard]] PipelineReport report() const { return standing_.report(); }
 
   // Once it has failed: `unavailable` or `fatal`.
@@ -61,6 +62,7 @@ class Runner {
   [[nodiscard]] Progress<Instant> work(Instant now);
   [[nodiscard]] Result<> heed_operators(Instant now);
   [[nodiscard]] Result<> keep_house(Instant now);
+  [[nodiscard]] Result<> reach_out();
   [[nodiscard]] Progress<std::optional<Instant>> tend(Instant now);
   [[nodiscard]] Result<bool> take_ownership(Tx& tx, const PipelineRow& row);
   [[nodiscard]] Progress<Instant> commit(Prefix prefix, Instant now);
@@ -109,6 +111,7 @@ class Runner {
   bool input_ended_ = false;
   bool resting_ = false;
   Lull::Epoch epoch_seen_ = 0;
+  Lull::Epoch epoch_read_ = 0;  // When the source was last told to look again.
   int fences_lost_ = 0;
 
   Heartbeat last_beat_;

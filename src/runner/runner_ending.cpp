@@ -106,16 +106,24 @@ void Runner::salvage(Instant now, bool parks) {
 // With nothing in flight: whether the run is over for this runner.
 bool Runner::is_through(Instant now, Flow flow) {
   WorkSource& work = feed_.work();
+  if (stop_by_) return flow != Flow::idle;
+  // Others of this drain may have added to a topic or an outbox since it was seen to end.
+  const bool refills = mode_.drain && mode_.lull != nullptr && plan_.source && plan_.source->traits().refills;
+  if (const Lull::Epoch epoch = refills ? mode_.lull->epoch() : 0; std::exchange(epoch_read_, epoch) != epoch) {
+    feed_.stir();
+    input_ended_ = false;
+    return false;
+  }
   if (flow == Flow::idle) return false;
-  if (stop_by_) return true;
   const bool waits = work.next_due() != never && work.next_due() <= after(now, mode_.drain.value_or(forever));
-  if (!work.quiet() || waits) {
+  if (!work.quiet() || waits || (plan_.chore && !plan_.chore->idle())) {
     if (std::exchange(resting_, false)) mode_.lull->rise(this);
     return false;
   }
   if (!mode_.drain) return plan_.source != nullptr;
   if (mode_.lull == nullptr) return true;
-  if (const Lull::Epoch epoch = mode_.lull->epoch(); std::exchange(epoch_seen_, epoch) != epoch) {
+  if (const Lull::Epoch epoch = refills ? epoch_read_ : mode_.lull->epoch();
+      std::exchange(epoch_seen_, epoch) != epoch) {
     work.stir();
     return false;
   }
@@ -136,6 +144,7 @@ Instant Runner::end(State state, std::optional<Obstacle> why) {
   failed_as_ = why ? why->error.outcome : Outcome::fatal;
   start_over(Phase::set_up);
   plan_.sink->close();  // No call may be open once its lease is given back.
+  if (plan_.source) plan_.source->close();
   pass_turn();
   standing_.update(committer_.counts(), feed_.status());
   Standing::Ending ending{.state = state, .why = why};

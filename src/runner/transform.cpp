@@ -27,7 +27,9 @@ Sql as_subquery(Sql sql, const Relation& relation, Dialect dialect) {
 
 Transform::Transform(const Policy& policy)
     : relation_{narrow(policy.relation, "pawl_transform", policy.transform.text + " _seq", true)},
-      sql_{policy.transform} {}
+      sql_{policy.transform},
+      publishes_{!policy.calls},
+      needs_topic_{policy.transform_gives_topic} {}
 
 RowResult<Exceptions> Transform::run(Tx& tx, const Batch& batch, Rows rows, std::vector<Made>& made) const {
   PAWL_TRY(tx.connection().load(relation_, batch, rows));
@@ -40,6 +42,10 @@ RowResult<Exceptions> Transform::run(Tx& tx, const Batch& batch, Rows rows, std:
   const std::optional<std::size_t> key = column_of(table, "key");
   if (!seq || !payload) return wrong("must select `_seq` and `payload`, and may select `key`");
 
+  const std::optional<std::size_t> topic = publishes_ ? column_of(table, "topic") : std::nullopt;
+  const std::optional<std::size_t> headers = publishes_ ? column_of(table, "headers") : std::nullopt;
+  if (needs_topic_ && !topic) return wrong("must select `topic`, since the sink's topic has {topic} in it");
+
   std::unordered_map<std::int64_t, Row> row_of;
   for (const Row row : rows) row_of.emplace(batch.entries[row].seq, row);
   for (Values& values : table.rows) {
@@ -47,7 +53,9 @@ RowResult<Exceptions> Transform::run(Tx& tx, const Batch& batch, Rows rows, std:
     if (values[*seq].is_null() || found == row_of.end()) return wrong("gave a `_seq` that no record of the batch has");
     made.push_back({.row = found->second,
                     .key = key ? std::optional{std::move(values[*key])} : std::nullopt,
-                    .payload = std::move(values[*payload])});
+                    .payload = std::move(values[*payload]),
+                    .topic = topic ? std::move(values[*topic]) : Value{},
+                    .headers = headers ? std::move(values[*headers]) : Value{}});
   }
   return Exceptions{};
 }
@@ -60,13 +68,16 @@ Result<> Transform::apply(Tx& tx, Batch& batch) const {
   for (auto& [row, error] : halved->exceptions) batch.fail(row, std::move(error));
 
   std::ranges::stable_sort(made, {}, &Made::row);
+  batch.whole_parts = publishes_;
   batch.parts.clear();
   batch.first_parts.assign(1, 0);
   auto next = made.begin();
   for (Row row = 0; row < batch.size(); ++row) {
     for (; next != made.end() && next->row == row; ++next) {
       batch.parts.push_back({.key = next->key ? kept_in(batch.arena, *next->key) : batch.entries[row].key,
-                             .payload = kept_in(batch.arena, next->payload)});
+                             .payload = kept_in(batch.arena, next->payload),
+                             .topic = kept_in(batch.arena, next->topic),
+                             .headers = kept_in(batch.arena, next->headers)});
     }
     batch.first_parts.push_back(static_cast<std::uint32_t>(batch.parts.size()));
     if (batch.verdicts[row].stage == Stage::fresh && batch.parts_of(row).empty()) batch.finish(row, Outcome::ignored);

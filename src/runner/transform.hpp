@@ -5,7 +5,7 @@
 
 namespace pawl::detail {
 
-// The SQL that turns each record into the calls to make for it.
+// The SQL that turns each record into the calls to make for it, or the events to publish.
 class Transform {
  public:
   explicit Transform(const Policy& policy);
@@ -21,12 +21,16 @@ class Transform {
     Row row = 0;
     std::optional<Value> key{};  // None keeps the record's own.
     Value payload{};
+    Value topic{};
+    Value headers{};
   };
 
   [[nodiscard]] RowResult<Exceptions> run(Tx& tx, const Batch& batch, Rows rows, std::vector<Made>& made) const;
 
   Relation relation_;
   Sql sql_;
+  bool publishes_;
+  bool needs_topic_;
 };
 
 }  // namespace pawl::detail

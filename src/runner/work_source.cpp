@@ -49,7 +49,7 @@ WorkSource::WorkSource(const Policy& policy, const World& world, Connection& con
 
 Result<> WorkSource::rewind(Tx& tx, bool /*take_over*/) {
   stir();
-  if (policy_.queue.jobs) return let_go(tx);
+  if (policy_.queue.jobs || policy_.sharing == Sharing::divided) return let_go(tx);
   held_.clear();
   return release_all(tx, world_.pipeline);
 }

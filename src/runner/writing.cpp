@@ -91,7 +91,8 @@ RowResult<Written> Writing::apply(Tx& tx, Batch& batch, Rows rows, Instant deadl
     if (is_dead(outcome) || outcome == Outcome::snooze) {
       const Setback& setback = written.setbacks.emplace_back(setback_of(batch, row, failed_now));
       if (setback.wait) {
-        written.counts.retried += setback.failures - (batch.claimed ? batch.claims[row].failures : 0);
+        written.counts.retried +=
+            batch.verdicts[row].forwarded ? 1 : setback.failures - (batch.claimed ? batch.claims[row].failures : 0);
         continue;
       }
       written.dead.emplace(row, setback.error);
@@ -121,6 +122,10 @@ Setback Writing::setback_of(const Batch& batch, Row row, const Error* failed_now
     setback.error.outcome = Outcome::retry;
     if (setback.failures < policy_.retry.attempts) setback.wait = backoff_.after(setback.failures, policy_.retry);
   }
+  setback.group = policy_.group;
+  const std::string_view topic = topic_in(batch.shard_of(row).home());
+  if (policy_.forward_to && !topic.empty() && (setback.wait ? verdict.forwarded : !batch.is_replay(row)))
+    setback.forward_to = policy_.forward_to(topic, setback.wait ? std::optional{setback.failures} : std::nullopt);
   return setback;
 }
 

@@ -7,6 +7,7 @@
 #include "core/ports.hpp"
 #include "core/world.hpp"
 #include "sources/open_file.hpp"
+#include "sources/topic_position.hpp"
 
 namespace pawl::detail {
 
@@ -14,6 +15,10 @@ namespace pawl::detail {
 [[nodiscard]] std::unique_ptr<Source> make_file_source(FileOptions options, World world);
 // A stream that can be read only once, such as standard input. Each run is a shard of its own.
 [[nodiscard]] std::unique_ptr<Source> make_pipe_source(StreamPtr input, ReadOptions options, const World& world);
+// These two read on a connection of their own, so `store` must outlive them.
+[[nodiscard]] std::unique_ptr<Source> make_topic_source(TopicOptions options, const World& world, Store& store);
+[[nodiscard]] std::unique_ptr<Source> make_outbox_source(OutboxSource source, bool needs_topic,
+                                                         const std::string& pipeline, Store& store);
 // A source of the library's user.
 [[nodiscard]] std::unique_ptr<Source> adapt_source(std::shared_ptr<pawl::Source> source, const std::string& pipeline);
 

@@ -21,6 +21,8 @@ DeadLetter dead_letter_in(const Values& row) {
                     .reason = row[3].text(),
                     .file = row[5].text(),
                     .line = row[6].integer(),
+                    .topic = std::string{topic_in(row[4].text())},
+                    .group = row[21].text(),
                     .partition = row[7].integer(),
                     .message = {.offset = row[8].integer(),
                                 .value = text_or_none(row[9]),
@@ -77,7 +79,7 @@ Result<std::vector<DeadLetter>> read_dead_letters(Tx& tx, const DeadLetterFilter
   const Table table =
       PAWL_TRY(tx.query(fmt::format(R"(
     SELECT id, pipeline, class, reason, shard, file, line, part, record_offset, {}, record_key, headers, record_time,
-           attempts, first_failed_at, last_failed_at, trace_id, version, replayable, state, call_number
+           attempts, first_failed_at, last_failed_at, trace_id, version, replayable, state, call_number, consumer_group
     FROM pawl_work WHERE {} AND id > {} ORDER BY id LIMIT {})",
                                     page.payloads ? "payload" : "NULL", condition.sql, page.after_id, page.size),
                         condition.parameters));

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/json_text.hpp"
+#include "core/nullable.hpp"
 #include "core/units.hpp"
 #include "state/turns.hpp"
 #include "state/work.hpp"
@@ -72,8 +73,6 @@ Result<Table> move_rows(Tx& tx, const Move& move, const Values& parameters) {
   if (sqlite) PAWL_TRY(tx.indexed("DELETE FROM pawl_enqueue WHERE id IN (SELECT id " + first + ")", {parameters[0]}));
   return moved;
 }
-
-Value or_null(const std::string& key) { return key.empty() ? Value{} : key; }
 
 }  // namespace
 

@@ -28,6 +28,8 @@ Result<> run_own(Tx& tx, const PerStore& sql) {
 
 int latest_store_version() { return static_cast<int>(migrations().size()); }
 
+Result<std::string> store_id(Tx& tx) { return PAWL_TRY(tx.value("SELECT id FROM pawl_store")).text(); }
+
 Result<int> store_version(Tx& tx) {
   if (PAWL_TRY(tx.columns_of("pawl_migrations")).empty()) return 0;
   const Table last =

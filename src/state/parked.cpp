@@ -1,5 +1,6 @@
 #include "state/parked.hpp"
 
+#include "core/nullable.hpp"
 #include "core/origin.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
@@ -31,6 +32,7 @@ Result<std::optional<ParkedRecord>> first_waiting(Tx& tx, const std::string& pip
   if (found.rows.empty()) return std::nullopt;
   const Values& row = found.rows[0];
   return ParkedRecord{.id = row[0].integer(),
+                      .shard = row[1].text(),
                       .origin = printable(origin_text(row[1].text(), row[2].integer(), row[3].text(), row[4].integer(),
                                                       row[5].integer())),
                       .attempts = row[6].integer(),
@@ -38,16 +40,16 @@ Result<std::optional<ParkedRecord>> first_waiting(Tx& tx, const std::string& pip
                       .due = instant_of(row[8].integer())};
 }
 
-Result<> set_aside(Tx& tx, const std::string& pipeline, const ParkedRecord& record) {
+Result<> set_aside(Tx& tx, const std::string& pipeline, const ParkedRecord& record, const std::string& mirror) {
   PAWL_TRY(lock_turns(tx));
   const Keys keys = keys_in(PAWL_TRY(tx.query("SELECT exclusive_key FROM pawl_work WHERE id = $1", {record.id})));
-  PAWL_TRY(
-      tx.execute(R"(
+  PAWL_TRY(tx.execute(R"(
     UPDATE pawl_work
     SET state = 'dead', class = 'reject', head = 0, exclusive_key = NULL, spent = 0, run_at = 0, reason = $2,
-        first_failed_at = coalesce(first_failed_at, $3), last_failed_at = $3
+        first_failed_at = coalesce(first_failed_at, $3), last_failed_at = $3, forward_to = $4
     WHERE id = $1)",
-                 {record.id, printable("skipped by an operator (" + record.reason + ")"), microseconds_of(tx.now())}));
+                      {record.id, printable("skipped by an operator (" + record.reason + ")"),
+                       microseconds_of(tx.now()), or_null(mirror)}));
   PAWL_TRY(tx.execute("UPDATE pawl_pipelines SET dead = dead + 1 WHERE name = $1", {pipeline}));
   return pass_turns(tx, keys);
 }

@@ -15,7 +15,7 @@ namespace pawl::detail {
 
 struct ParkedRecord {
   std::int64_t id = 0;
-
+  std::string shard{};
   std::string origin{};
   std::int64_t attempts = 0;
   std::string reason{};
@@ -24,7 +24,8 @@ struct ParkedRecord {
 
 // The earliest in its source of those that are not due yet.
 [[nodiscard]] Result<std::optional<ParkedRecord>> first_waiting(Tx& tx, const std::string& pipeline);
-// Makes it a dead letter, and lets its key go on.
-[[nodiscard]] Result<> set_aside(Tx& tx, const std::string& pipeline, const ParkedRecord& record);
+// Makes it a dead letter, to be copied to the topic `mirror` if there is one, and lets its key go on.
+[[nodiscard]] Result<> set_aside(Tx& tx, const std::string& pipeline, const ParkedRecord& record,
+                                 const std::string& mirror);
 
 }  // namespace pawl::detail

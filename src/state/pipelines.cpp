@@ -1,17 +1,11 @@
 #include "state/pipelines.hpp"
 
+#include "core/nullable.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 #include "state/leases.hpp"
 
 namespace pawl::detail {
-namespace {
-
-std::optional<Instant> time_in(const Value& value) {
-  return value.is_null() ? std::nullopt : std::optional{instant_of(value.integer())};
-}
-
-}  // namespace
 
 Result<> lock_pipeline(Tx& tx, const std::string& name) { return tx.lock("pipeline " + name); }
 

@@ -284,12 +284,101 @@ constexpr std::string_view postgres_after_jobs = R"(
                              vacuum_truncate = false);
 )";
 
+constexpr std::string_view topics = R"(
+  -- Tells this store from others in what it leaves in Kafka.
+  CREATE TABLE pawl_store (id text NOT NULL);
+
+  ALTER TABLE pawl_work ADD COLUMN consumer_group text;
+  ALTER TABLE pawl_work ADD COLUMN forward_to text;    -- The retry or dead-letter topic that it has yet to reach,
+  ALTER TABLE pawl_work ADD COLUMN forward_at bigint;  -- and until when a node that is sending it is left alone.
+  CREATE INDEX pawl_work_forward ON pawl_work (pipeline, id) WHERE forward_to IS NOT NULL;
+
+  CREATE TABLE pawl_topics (
+    id              {id},
+    name            text NOT NULL UNIQUE,
+    partitions      bigint NOT NULL,
+    retention       bigint,  -- NULL is no limit.
+    retention_bytes bigint,
+    compact         bigint NOT NULL
+  );
+
+  -- Offsets come from this row, whose lock makes them commit in order. A sequence would leave holes that fill later.
+  CREATE TABLE pawl_partitions (
+    topic        bigint NOT NULL,
+    part         bigint NOT NULL,
+    first_offset bigint NOT NULL DEFAULT 0,
+    next_offset  bigint NOT NULL DEFAULT 0,
+    bytes        bigint NOT NULL DEFAULT 0,  -- As stored.
+    compacted    bigint NOT NULL DEFAULT 0,  -- What next_offset was at the last compaction.
+    PRIMARY KEY (topic, part)
+  ) {clustered};
+
+  -- The batches of a partition cover its offsets without a gap, also where compaction has removed the records.
+  CREATE TABLE pawl_log (
+    topic        bigint NOT NULL,
+    part         bigint NOT NULL,
+    first_offset bigint NOT NULL,
+    last_offset  bigint NOT NULL,
+    records      bigint NOT NULL,
+    latest_time  bigint NOT NULL,
+    size         bigint NOT NULL,  -- Before compression.
+    data         {bytes} NOT NULL,
+    PRIMARY KEY (topic, part, last_offset)
+  );
+)";
+
+// pawl_outbox refuses no row, since that would fail the application's own transaction. One that cannot be published
+// becomes a dead letter.
+constexpr std::string_view sqlite_after_topics = R"(
+  INSERT INTO pawl_store VALUES (lower(hex(randomblob(16))));
+
+  CREATE TABLE pawl_outbox (
+    id         integer PRIMARY KEY AUTOINCREMENT,
+    topic      text NOT NULL,
+    key        text,
+    payload    text,
+    event_id   text DEFAULT (lower(hex(randomblob(4)) || '-' || hex(randomblob(2)) || '-4' ||
+                                   substr(hex(randomblob(2)), 2) || '-8' || substr(hex(randomblob(2)), 2) || '-' ||
+                                   hex(randomblob(6)))),
+    event_type text,
+    headers    text,
+    created_at text DEFAULT (strftime('%Y-%m-%d %H:%M:%f'))
+  );
+)";
+
+constexpr std::string_view postgres_after_topics = R"(
+  INSERT INTO pawl_store VALUES (md5(CAST(gen_random_uuid() AS text)));
+  ALTER TABLE pawl_log ALTER COLUMN data SET STORAGE EXTERNAL;
+
+  CREATE TABLE pawl_outbox (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    topic      text NOT NULL,
+    key        text,
+    payload    text,
+    event_id   text DEFAULT gen_random_uuid(),
+    event_type text,
+    headers    text,
+    created_at timestamptz DEFAULT statement_timestamp()
+  ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 10000, vacuum_truncate = false);
+
+  CREATE FUNCTION pawl_announce_outbox() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+    PERFORM pg_notify('pawl_' || md5(TG_ARGV[0]), 'outbox:');
+    RETURN NULL;
+  END $$;
+  DO $$ BEGIN
+    EXECUTE format('CREATE TRIGGER pawl_announce AFTER INSERT ON pawl_outbox
+                    FOR EACH STATEMENT EXECUTE FUNCTION pawl_announce_outbox(%L)', current_schema());
+  END $$;
+)";
+
 constexpr std::array all{
     Migration{.name = "pipelines", .sql = pipelines},
     Migration{.name = "jobs",
               .before = {.sqlite = sqlite_before_jobs, .postgres = postgres_before_jobs},
               .sql = jobs,
               .after = {.sqlite = sqlite_after_jobs, .postgres = postgres_after_jobs}},
+    Migration{
+        .name = "topics", .sql = topics, .after = {.sqlite = sqlite_after_topics, .postgres = postgres_after_topics}},
 };
 
 }  // namespace

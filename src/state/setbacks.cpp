@@ -6,6 +6,7 @@
 
 #include <pawl/report.hpp>
 
+#include "core/nullable.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 #include "state/turns.hpp"
@@ -26,13 +27,19 @@ std::string trace_id_of(const Batch& batch, Row row) {
 
 Value bytes_or_null(Cell cell) { return cell.is_null() ? Value{} : Value{Bytes{std::string{cell.text()}}}; }
 
+const char* state_of(const Setback& setback, const Value& key) {
+  if (!setback.wait) return "dead";
+  if (!setback.forward_to.empty()) return "forwarding";
+  return key.is_null() ? "timer" : "blocked";
+}
+
 class Writer {
  public:
   Writer(Tx& tx, const std::string& queue, const Batch& batch) : tx_{tx}, queue_{queue}, batch_{batch} {}
 
   // A dead letter gives up its key, and gets one again if its replay has to wait. A job keeps its own.
   [[nodiscard]] Value key_for(const Setback& setback) const {
-    if (!setback.wait && !batch_.jobs) return {};
+    if ((!setback.wait && !batch_.jobs) || !setback.forward_to.empty()) return {};
     if (batch_.claimed && !batch_.claims[setback.row].turn.is_null()) return batch_.claims[setback.row].turn.text();
     const Cell lane = batch_.lane(setback.row);
     return lane.is_null() ? Value{} : turn_of(queue_, lane.text());
@@ -67,10 +74,12 @@ class Writer {
                              {claim.id, key_for(setback), due(setback), *setback.wait > Duration{}}));
       } else {
         // A job that is run by hand stays out of attempts; a replay starts afresh.
-        PAWL_TRY(tx_.indexed(R"(
-          UPDATE pawl_work SET state = 'dead', head = 0, exclusive_key = $2, class = $3, version = $4, spent = spent * job
+        PAWL_TRY(tx_.indexed(
+            R"(
+          UPDATE pawl_work SET state = 'dead', head = 0, exclusive_key = $2, class = $3, version = $4, spent = spent * job,
+                               forward_to = coalesce($5, forward_to)
           WHERE id = $1)",
-                             {claim.id, key_for(setback), to_string(setback.error.outcome), version()}));
+            {claim.id, key_for(setback), to_string(setback.error.outcome), version(), or_null(setback.forward_to)}));
       }
     }
     if (waiting.empty()) return {};
@@ -86,9 +95,7 @@ class Writer {
     const bool failed = setback.failures > 0;
     rows_.push_back({0,
                      queue_,
-                     !setback.wait   ? "dead"
-                     : key.is_null() ? "timer"
-                                     : "blocked",
+                     state_of(setback, key),
                      setback.wait ? "" : to_string(setback.error.outcome),
                      key,
                      -entry.seq,
@@ -101,7 +108,7 @@ class Writer {
                      version(),
                      entry.cut_short ? 0 : 1,
                      trace_id_of(batch_, setback.row),
-                     shard.name,
+                     shard.home(),
                      shard.partition,
                      entry.offset,
                      shard.file,
@@ -114,7 +121,9 @@ class Writer {
                      to_value(entry.time, Type::integer),
                      part_number > 0 ? part_number : Value{},
                      bytes_or_null(part.key),
-                     bytes_or_null(part.payload)});
+                     bytes_or_null(part.payload),
+                     or_null(setback.group),
+                     or_null(setback.forward_to)});
     bytes_ += entry.raw.size() + part.payload.text().size();
     return rows_.size() < rows_at_once && bytes_ < bytes_at_once ? Result<>{} : flush();
   }
@@ -124,7 +133,7 @@ class Writer {
     return tx_.insert(R"(
       pawl_work (job, pipeline, state, class, exclusive_key, precedence, run_at, attempts, spent, reason, first_failed_at,
                  last_failed_at, version, replayable, trace_id, shard, part, record_offset, file, line, seq, csv_header,
-                 payload, record_key, headers, record_time, call_number, call_key, call_payload))",
+                 payload, record_key, headers, record_time, call_number, call_key, call_payload, consumer_group, forward_to))",
                       std::exchange(rows_, {}));
   }
 

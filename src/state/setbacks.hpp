@@ -15,6 +15,8 @@ struct Setback {
   std::optional<Duration> wait{};  // None if it is dead.
   int failures = 0;                // The attempts that it has spent.
   Duration failing_for{};
+  std::string_view group{};
+  std::string forward_to{};  // The retry topic that it waits in, or the one that its dead letter is copied to.
 };
 
 // Stores records as parked or as dead letters, or updates the rows that they were claimed from. It also parks the

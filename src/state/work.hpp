@@ -15,6 +15,7 @@
 //   ready      free to be claimed
 //   leased     with a runner, which renews `lease_end` and must show `token`
 //   suspended  held back by an operator
+//   forwarding on its way to a retry topic
 //   dead       a dead letter or an incident
 //   done       a finished job, while `keep.jobs` lasts
 //

@@ -42,11 +42,12 @@ class Letters final : public detail::Source {
     fence_.committed();
     for (const Row row : rows) acknowledged += batch.entries[row].raw[1];
   }
-  Lines take_revoked() override { return std::exchange(revoked, {}); }
+  [[nodiscard]] std::uint64_t revocations() const override { return taken.empty() ? 0 : 1; }
+  [[nodiscard]] bool revoked(const Batch& batch, Row row) const override { return batch.shard_of(row).name == taken; }
 
   std::string unread;
   std::string acknowledged;
-  Lines revoked;
+  std::string taken;
   int paused_polls = 0;
 
  private:
@@ -82,7 +83,7 @@ class Asynchronous : public EveryStore {
     pipeline.source = std::make_shared<testing::MemorySource>();
     pipeline.sink = SqlSink{"SELECT 1"};
     const World world{.clock = *db->clock, .log = log, .pipeline = "p", .run = "run"};
-    Plan plan = make_plan({}, pipeline, world);
+    Plan plan = make_plan({}, pipeline, world, *db->store);
     plan.source.reset(source = new Letters);
     plan.sink.reset(sink = new Calls);
     source->unread = letters;
@@ -146,7 +147,7 @@ TEST_P(Asynchronous, AFullQueuePausesTheSourceAndARevokedShardFreesItsShare) {
   answer("BC", Outcome::done);
   answer("D", Outcome::retry);
 
-  source->revoked = {"upper"};
+  source->taken = "upper";
   db->clock->advance(2s);
   settle();
   EXPECT_EQ(sink->open.size(), 3);

@@ -137,7 +137,8 @@ void HandlerSimulation::restart(Node& node) {
                     .pipeline = kind_ == Kind::jobs ? "job:t" : "p",
                     .run = std::to_string(random_()),
                     .seed = random_()};
-  Plan plan = kind_ == Kind::jobs ? make_plan({}, type_, world) : make_plan({}, pipeline_, world);
+  Plan plan =
+      kind_ == Kind::jobs ? make_plan({}, type_, world, *db_.store) : make_plan({}, pipeline_, world, *db_.store);
   plan.sink = make_handler_sink({.dispatch = {.relation = plan.policy.relation,
                                               .read = ReadOptions::of(pipeline_),
                                               .with_fields = true,

@@ -86,7 +86,7 @@ void Simulation::restart(Node& node) {
       db_.store->connect(), [this, &node](const std::string& point) { return cuts(node, point); });
   const World world{
       .clock = *db_.clock, .log = log_, .pipeline = "p", .run = std::to_string(random_()), .seed = random_()};
-  Plan plan = make_plan({.directory = db_.folder.path}, pipeline_, world);
+  Plan plan = make_plan({.directory = db_.folder.path}, pipeline_, world, *db_.store);
   tamper(plan, *node.connection);
   node.runner = std::make_unique<Runner>(std::move(plan), world, *node.connection, RunMode{});
 }

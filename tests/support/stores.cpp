@@ -47,7 +47,7 @@ Lines TestStore::query(const std::string& sql) {
 void EveryStore::SetUp() {
   if (GetParam() == Dialect::postgres && std::getenv("PAWL_TEST_POSTGRES") == nullptr) {
     ASSERT_EQ(std::getenv("CI"), nullptr) << "PAWL_TEST_POSTGRES is not set";
-    GTEST_SKIP() << "run it through `scripts/postgres with`";
+    GTEST_SKIP() << "run it through `scripts/services with`";
   }
   db = std::make_unique<TestStore>(GetParam());
 }

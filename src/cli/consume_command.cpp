@@ -1,0 +1,71 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "cli/commands.hpp"
+#include "cli/topic_choice.hpp"
+#include "codec/json.hpp"
+#include "core/json_text.hpp"
+#include "core/text.hpp"
+#include "ops/topic_scan.hpp"
+
+namespace pawl::detail {
+namespace {
+
+void add_bytes(JsonObject& object, const std::string& name, Cell bytes) {
+  object.add(name, to_value(bytes, Type::text));
+  if (!is_utf8(bytes.text())) object.add(name + "_hex", Bytes{std::string{bytes.text()}});
+}
+
+std::string json_of(const PartitionId& partition, const LogRecord& record) {
+  JsonObject object;
+  object.add("partition", partition.number)
+      .add("offset", record.offset)
+      .add("time", to_value(record.time, Type::timestamp));
+  add_bytes(object, "key", record.key);
+  object.add_json("headers", headers_to_json(unpack_pairs(record.headers)));
+  add_bytes(object, "value", record.value);
+  return object.text();
+}
+
+}  // namespace
+
+Result<Exit> topic_consume_command(const Invocation& invocation) {
+  const ScanChoice choice{.topic = invocation.topic,
+                          .partition = invocation.partition,
+                          .offset = invocation.offset,
+                          .start = PAWL_TRY(start_chosen_by(invocation)).value_or(Edge::earliest),
+                          .follow = !invocation.drain};
+  Desk desk = PAWL_TRY(desk_for(invocation));
+  const std::unique_ptr<TopicLog> log = PAWL_TRY(log_for(desk));
+  Scan scan = PAWL_TRY(plan_scan(*log, choice));
+  catch_interrupts();
+  if (choice.follow) fmt::print(stderr, "Following {}; Ctrl-C stops.\n", choice.topic);
+
+  const bool on_terminal = isatty(STDOUT_FILENO) != 0;
+  std::int64_t left = invocation.limit > 0 ? invocation.limit : INT64_MAX;
+  std::string lines;
+  PAWL_TRY(scan_topic(*log, std::move(scan), [&](std::span<const LogRun> runs) -> Result<bool> {
+    lines.clear();
+    for (const LogRun& run : runs) {
+      for (const LogRecord& record : std::span{run.records}.first(std::min(left, std::ssize(run.records)))) {
+        if (invocation.json) {
+          lines += json_of(run.partition, record);
+        } else if (on_terminal) {
+          lines += printable(record.value.text(), SIZE_MAX);
+        } else {
+          lines += record.value.text();
+        }
+        lines += '\n';
+        --left;
+      }
+    }
+    if (std::fwrite(lines.data(), 1, lines.size(), stdout) != lines.size() || std::fflush(stdout) != 0)
+      return unavailable("cannot write to standard output");
+    return left > 0 && !interrupted();
+  }));
+  return Exit::fine;
+}
+
+}  // namespace pawl::detail

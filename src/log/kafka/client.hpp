@@ -1,0 +1,68 @@
+#pragma once
+
+#include <librdkafka/rdkafka.h>
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/check.hpp"
+#include "log/kafka/properties.hpp"
+#include "log/log.hpp"
+
+namespace pawl::detail {
+
+using PartitionList = Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
+using KafkaQueue = Owned<rd_kafka_queue_t, rd_kafka_queue_destroy>;
+using KafkaEvent = Owned<rd_kafka_event_t, rd_kafka_event_destroy>;
+using KafkaMessage = Owned<rd_kafka_message_t, rd_kafka_message_destroy>;
+using KafkaTopic = Owned<rd_kafka_topic_t, rd_kafka_topic_destroy>;
+
+inline constexpr int kafka_patience_ms = 5000;  // For each question to a broker.
+
+[[nodiscard]] PartitionList list_of(std::span<const PartitionId> partitions, std::int64_t offset);
+[[nodiscard]] inline std::span<rd_kafka_topic_partition_t> items_of(const rd_kafka_topic_partition_list_t& list) {
+  return {list.elems, static_cast<std::size_t>(list.cnt)};
+}
+[[nodiscard]] inline int milliseconds_of(Duration duration) {
+  return static_cast<int>(
+      std::chrono::ceil<std::chrono::milliseconds>(std::min<Duration>(duration, std::chrono::hours{1})).count());
+}
+
+// The owner of one librdkafka handle. It keeps the library's log to itself, and remembers the latest trouble, which is
+// what explains a question that timed out.
+class KafkaClient {
+ public:
+  // `adjust` may add callbacks, whose opaque pointer is the client; `owner` is for them.
+  [[nodiscard]] static Result<std::unique_ptr<KafkaClient>> open(
+      const KafkaProperties& given, Role role, const std::function<void(rd_kafka_conf_t*)>& adjust = {},
+      void* owner = nullptr);
+  KafkaClient(const KafkaClient&) = delete;
+  KafkaClient& operator=(const KafkaClient&) = delete;
+  ~KafkaClient();
+
+  [[nodiscard]] rd_kafka_t* handle() const { return handle_; }
+  [[nodiscard]] void* owner() const { return owner_; }
+
+  // Any thread may call these three. The trouble is of the kind `authorization` or `unavailable`.
+  [[nodiscard]] std::optional<Refusal> trouble() const;
+  void forget_trouble();
+  // "Kafka: cannot <what>: <why>"
+  [[nodiscard]] Failure failed(rd_kafka_resp_err_t code, std::string_view what) const;
+
+ private:
+  KafkaClient(KafkaProperties properties, void* owner) : properties_{std::move(properties)}, owner_{owner} {}
+  void note(std::string_view facility, std::string_view line);
+
+  KafkaProperties properties_;
+  void* owner_;
+  rd_kafka_t* handle_ = nullptr;
+  mutable std::mutex mutex_;
+  std::optional<Refusal> trouble_;
+};
+
+}  // namespace pawl::detail

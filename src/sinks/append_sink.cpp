@@ -1,0 +1,46 @@
+#include "log/embedded/embedded.hpp"
+#include "sinks/database_sink.hpp"
+#include "sinks/topic_sinks.hpp"
+
+namespace pawl::detail {
+namespace {
+
+class AppendSink final : public DatabaseSink {
+ public:
+  AppendSink(EventOptions options, Sql setup)
+      : DatabaseSink{std::move(setup)}, sink_{options.sink}, maker_{std::move(options)} {}
+
+  Result<> setup(Tx& tx) override {
+    PAWL_TRY(maker_.setup(tx));
+    return DatabaseSink::setup(tx);
+  }
+
+  RowResult<RowList> write(Tx& tx, const Batch& batch, Rows rows) override {
+    if (rows.empty()) return RowList{};
+    arena_.clear();
+    std::vector<Outgoing> events;
+    RowList makers;
+    for (const Row row : rows) {
+      if (Result<> made = maker_.make(batch, row, arena_, events); !made) return blame(row, std::move(made).error());
+      makers.resize(events.size(), row);
+    }
+    const auto fates = PAWL_TRY(append(tx, events, true));
+    for (std::size_t i = 0; i < fates.size(); ++i) {
+      if (!fates[i]) return blame(makers[i], verdict_on(fates[i].error(), sink_));
+    }
+    return RowList{};
+  }
+
+ private:
+  TopicSink sink_;
+  EventMaker maker_;
+  Arena arena_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> make_append_sink(EventOptions options, Sql setup) {
+  return std::make_unique<AppendSink>(std::move(options), std::move(setup));
+}
+
+}  // namespace pawl::detail
