@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from broker import Broker, PrivateBroker
+from logs import LogProject
 from project import ROOT, Project, psql
 from service import Service
 
@@ -64,18 +65,47 @@ def lite(tmp_path):
         yield project
 
 
+def new_store(kind):
+    if kind != "postgres":
+        return "pawl.db"
+    server = os.environ.get("PAWL_TEST_POSTGRES")
+    needs(server, "PAWL_TEST_POSTGRES")
+    schema = f"test_{uuid.uuid4().hex}"
+    psql(server, f"CREATE SCHEMA {schema}")
+    return f"{server}?options=-csearch_path%3D{schema}"
+
+
 @pytest.fixture(params=["sqlite", "postgres"])
 def pawl(request, tmp_path):
     """A project on each store."""
-    store = "pawl.db"
-    if request.param == "postgres":
-        server = os.environ.get("PAWL_TEST_POSTGRES")
-        needs(server, "PAWL_TEST_POSTGRES")
-        schema = f"test_{uuid.uuid4().hex}"
-        psql(server, f"CREATE SCHEMA {schema}")
-        store = f"{server}?options=-csearch_path%3D{schema}"
-    with Project(tmp_path, store) as project:
+    with Project(tmp_path, new_store(request.param)) as project:
         yield project
+
+
+@pytest.fixture(params=["sqlite", "postgres", "kafka"])
+def topics(request, tmp_path):
+    """A project on each log. That on Kafka has a SQLite store."""
+    kafka = request.getfixturevalue("kafka") if request.param == "kafka" else None
+    with Project(tmp_path, new_store(request.param)) as project:
+        yield LogProject(project, kafka)
+
+
+@pytest.fixture
+def on_kafka(lite, kafka):
+    return LogProject(lite, kafka)
+
+
+@pytest.fixture
+def in_postgres(tmp_path):
+    with Project(tmp_path, new_store("postgres")) as project:
+        yield LogProject(project)
+
+
+@pytest.fixture
+def cluster(tmp_path, kafka):
+    """A project on Kafka and PostgreSQL, for several nodes."""
+    with Project(tmp_path, new_store("postgres")) as project:
+        yield LogProject(project, kafka)
 
 
 @pytest.fixture

@@ -1,8 +1,11 @@
-"""The examples of jobs, as their comments say to run them."""
+"""The examples, as their comments say to run them."""
 
 import shutil
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from project import ROOT
 
 
@@ -35,3 +38,36 @@ def test_a_python_handler_of_ten_lines(pawl):
     assert pawl.rows("SELECT * FROM receipts") == [(1, "receipt for order 17")]
     (incident,) = pawl.json("incident", "list")
     assert "there is nothing to pay" in incident["reason"]
+
+
+@pytest.mark.parametrize("log", ["store", "kafka"])
+def test_an_order_service_with_a_poison_event_that_is_mended_and_replayed(request, pawl, log):
+    copy_example(pawl, "orders")
+    if log == "kafka":
+        kafka = request.getfixturevalue("kafka")
+        settings = (pawl.folder / "pawl.yaml").read_text() + f"kafka: {{bootstrap.servers: '{kafka.address}'}}\n"
+        # Other tests use this broker too.
+        settings = settings.replace("  orders:", f"  {kafka.prefix}orders:").replace('"{', f'"{kafka.prefix}{{')
+        for group in ("revenue", "notify"):
+            settings = settings.replace("topic: orders", f"topic: {kafka.prefix}orders, group: {kafka.name(group)}", 1)
+        pawl.write("pawl.yaml", settings)
+
+    def serve(arguments):
+        command = [sys.executable, "service.py", "--store", pawl.store, *arguments.split()]
+        return subprocess.run(command, cwd=pawl.folder, capture_output=True).returncode
+
+    pawl("migrate")
+    assert serve("--city Oslo north --order o-1 Oslo 250 --order o-2 Oslo 100 --order o-3 Lima 900") == 0
+    assert serve("--order o-1 Oslo 7") != 0  # Its event rolls back with it.
+    pawl("run", "--drain", code=3)
+    assert pawl.rows("SELECT * FROM revenue") == [("Oslo", "north", 350)]
+    (letter,) = pawl.dead()
+    assert letter["pipeline"] == "revenue"
+    assert "region" in letter["reason"]
+
+    assert serve("--city Lima south") == 0
+    pawl("dlq", "replay", "--all")
+    pawl("run", "--drain")
+    assert pawl.rows("SELECT * FROM revenue ORDER BY city") == [("Lima", "south", 900), ("Oslo", "north", 350)]
+    notices = (pawl.folder / "notices.txt").read_text().splitlines()
+    assert sorted(notices) == [f"o-{n} is on its way" for n in (1, 2, 3)]
