@@ -26,6 +26,7 @@ SUM = {
     "ON CONFLICT (city) DO UPDATE SET total = revenue.total + excluded.total",
 }
 APPEND = {"table": "orders"}
+CREATE_ORDERS = "CREATE TABLE orders (event_id text, city text, status text, amount bigint)"
 LARGE_BATCHES = {"size": 50_000, "bytes": "20MiB", "queue": "60MiB"}
 
 
@@ -62,6 +63,12 @@ class Orders:
         if int(self.query("SELECT count(*) FROM orders", postgres)[0][0]) != self.count:
             raise SystemExit("a count is wrong")
 
+    def check_result(self, sink: dict[str, str], postgres: bool) -> None:
+        if sink is SUM:
+            self.check(self.query("SELECT city, total FROM revenue", postgres))
+        else:
+            self.check_appended(postgres)
+
     def clear(self, postgres: bool) -> None:
         for path in self.folder.glob("bench.db*"):
             path.unlink()
@@ -76,27 +83,31 @@ def psql(*commands: str) -> str:
     )
 
 
-def start_pawl(orders: Orders, sink: dict[str, str], postgres: bool = False, **more: Any) -> subprocess.Popen[bytes]:
+def start_pawl(
+    orders: Orders, sink: dict[str, str], postgres: bool = False, brokers: str = "", **more: Any
+) -> subprocess.Popen[bytes]:
     pipeline = {"source": {"file": orders.events.name}, "fields": FIELDS, "sink": sink, **more}
     store = os.environ["PAWL_TEST_POSTGRES"] if postgres else orders.database.name
     settings = orders.folder / "pawl.yaml"
-    settings.write_text(json.dumps({"store": store, "log": {"level": "warning"}, "pipelines": {"bench": pipeline}}))
+    top = {"store": store, "log": {"level": "warning"}, "pipelines": {"bench": pipeline}}
+    settings.write_text(json.dumps(top | ({"kafka": {"bootstrap.servers": brokers}} if brokers else {})))
     # A child's own peak memory starts from its parent's, so a small program stands in between.
     timed = ["/usr/bin/time", "--format=%M", f"--output={orders.folder / 'memory'}"]
     return subprocess.Popen([*timed, BUILD / "pawl", "run", "--drain", "-c", settings], stdout=subprocess.DEVNULL)
 
 
 def pawl(orders: Orders, sink: dict[str, str], postgres: bool = False, **more: Any) -> Measure:
-    """The whole process: start, migration, reading, validation, synced commits, exit."""
     orders.clear(postgres)
+    return drain(orders, sink, postgres, **more)
+
+
+def drain(orders: Orders, sink: dict[str, str], postgres: bool = False, **more: Any) -> Measure:
+    """The whole process: start, migration, reading, validation, synced commits, exit."""
     begun = time.perf_counter()
     if start_pawl(orders, sink, postgres, **more).wait() != 0:
         raise SystemExit("pawl failed")
     seconds = time.perf_counter() - begun
-    if sink is SUM:
-        orders.check(orders.query("SELECT city, total FROM revenue", postgres))
-    else:
-        orders.check_appended(postgres)
+    orders.check_result(sink, postgres)
     return Measure(seconds, int((orders.folder / "memory").read_text()) * 1024 / 1e6)
 
 
@@ -134,7 +145,7 @@ def copy(orders: Orders, parts: list[Path] | None = None) -> Measure:
     orders.clear(postgres=True)
     begun = time.perf_counter()
     psql(
-        "CREATE TABLE orders (event_id text, city text, status text, amount bigint)",
+        CREATE_ORDERS,
         *(f"\\copy orders FROM '{part}'" for part in parts or [orders.rows]),
     )
     seconds = time.perf_counter() - begun

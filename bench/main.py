@@ -11,6 +11,7 @@ from calls import calls
 from contenders import APPEND, BUILD, LARGE_BATCHES, SUM, Measure, Orders, copies, copy, duck, insert_loop, pawl
 from neighbour import waits_during_backfill
 from queues import churn, jobs, timers
+from topics import TOPIC_PARTS, topics
 
 Contender = Callable[[Orders], Measure]
 
@@ -34,7 +35,7 @@ RACES: dict[str, tuple[str, Contender, str, Contender]] = {
         lambda o: pawl(o, SUM, postgres=True),
     ),
 }
-PARTS = [*RACES, "scale", "jobs", "timers", "churn", "calls"]
+PARTS = [*RACES, "scale", "jobs", "timers", "churn", "calls", *TOPIC_PARTS]
 
 
 def race(name: str, orders: Orders, rounds: int) -> None:
@@ -65,7 +66,7 @@ def scale(orders: Orders) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("--events", type=int, default=2_000_000, help="`scale` takes ten times as many")
-    parser.add_argument("--rounds", type=int, default=7, help="`dedupe` is slow, and takes one")
+    parser.add_argument("--rounds", type=int, default=7, help="`dedupe` is slow, and takes one; topics take three")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="bench-", dir=BUILD) as folder:
@@ -84,6 +85,8 @@ def main() -> None:
             churn()
         if "calls" in options.only:
             calls(Path(folder), options.rounds)
+        if parts := [name for name in options.only if name in TOPIC_PARTS]:
+            topics(Orders(Path(folder), options.events), parts, min(options.rounds, 3))
 
 
 if __name__ == "__main__":
