@@ -12,6 +12,8 @@ from broker import librdkafka_version
 from logs import LogProject
 from project import SUM, Project, counts, eventually, numbers
 
+BRIEF = {"session.timeout.ms": 3000}
+
 
 def spread(values, partitions):
     return [{"value": f'{{"n":{n}}}', "key": str(n), "partition": n % partitions} for n in values]
@@ -80,7 +82,7 @@ def test_a_node_that_was_frozen_before_its_commit_fails_its_fence(cluster, servi
     arrived, frozen = threading.Event(), threading.Event()
     service.answer = lambda _: arrived.set() or (frozen.wait(60) and 200)
     sink = {"http": service.url, "setup": SUM["setup"], "on_result": SUM["sql"]}
-    cluster.run_as(start="earliest", sink=sink, concurrency=8)
+    cluster.run_as(start="earliest", sink=sink, concurrency=8, kafka=BRIEF)
     cluster.produce(numbers([1, 2, 4]))
     first = pawl.start()
     eventually(lambda: len(service.calls) == 3)
@@ -136,17 +138,17 @@ def test_a_full_queue_survives_a_rebalance_and_the_revoked_share_is_released(clu
 
 
 def test_neither_a_slow_handler_nor_a_locked_store_loses_its_place_in_the_group(cluster, service):
-    """Both outlast `max.poll.interval.ms`, and the session, which cannot be shorter than 6 s."""
+    """Both outlast `max.poll.interval.ms` and the session."""
     pawl, kafka = cluster.pawl, cluster.kafka
     answer = threading.Event()
     service.answer = lambda _: answer.wait(60) and 200
-    cluster.run_as(start="earliest", sink={"http": service.url}, kafka={"max.poll.interval.ms": 6000})
+    cluster.run_as(start="earliest", sink={"http": service.url}, kafka=BRIEF | {"max.poll.interval.ms": 3000})
     cluster.produce(numbers([1]))
     process = pawl.start()
     eventually(lambda: service.calls)
     members = kafka.members(cluster.name("p"))
     with closing(psycopg2.connect(pawl.store)) as holder:
-        holder.cursor().execute("LOCK pawl_pipelines, pawl_work; SELECT pg_sleep(8)")
+        holder.cursor().execute("LOCK pawl_pipelines, pawl_work; SELECT pg_sleep(5)")
     answer.set()
     pawl.await_done(1)
     assert kafka.members(cluster.name("p")) == members != []

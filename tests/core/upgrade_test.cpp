@@ -29,7 +29,7 @@ void write_version_1(TestStore& db) {
   }));
 }
 
-TEST_P(Upgrades, AStoreOfThePreviousVersionOpensWhole) {
+TEST_P(Upgrades, AStoreOfVersion1OpensWhole) {
   write_version_1(*db);
   db->folder.append("in.jsonl", "");
   Engine engine = this->engine({.name = "p",
@@ -56,6 +56,27 @@ TEST_P(Upgrades, AStoreOfThePreviousVersionOpensWhole) {
   EXPECT_THAT(query("SELECT next_offset, content FROM pawl_checkpoints JOIN pawl_inbox USING (pipeline)"),
               ElementsAre("77|1"));
   EXPECT_EQ(must(engine.enqueue({.type = "mail"})), 5);
+}
+
+TEST_P(Upgrades, AStoreOfVersion2KeepsItsJobsAndGainsAnOutboxAndTopics) {
+  must(transact(*db->connection, Access::write, [](Tx& tx) -> Result<> {
+    PAWL_TRY(migrate_to(tx, 2));
+    return tx.connection().script(R"(
+      INSERT INTO pawl_work (job, precedence, pipeline, state, payload, unique_key) VALUES (1, 0, 'job:mail', 'ready', '1', 'u');
+      INSERT INTO pawl_enqueue (type, payload) VALUES ('mail', '2'))");
+  }));
+  Settings all = settings({.name = "p",
+                           .source = TopicSource{.topics = {"orders"}},
+                           .fields = {{.name = "n", .type = Type::integer}},
+                           .sink = TableSink{.table = "t"}});
+  all.pipelines.push_back({.name = "relay", .source = OutboxSource{}, .sink = TopicSink{.topic = "orders"}});
+  Engine engine = must(Engine::create(all));
+
+  EXPECT_EQ(must(engine.jobs("mail")).size(), 2U);
+  EXPECT_EQ(must(engine.enqueue({.type = "mail", .unique_key = "u"})), std::nullopt);
+  db->execute(R"(INSERT INTO pawl_outbox (topic, payload) VALUES ('orders', '{"n":7}'))");
+  EXPECT_EQ(engine.drain().pipelines["p"].counts.done, 1);
+  EXPECT_THAT(query("SELECT n FROM t"), ElementsAre("7"));
 }
 
 }  // namespace
