@@ -41,7 +41,11 @@ def main() -> None:
         for order, city, cents in given.order:
             event = json.dumps({"id": order, "city": city, "cents": int(cents)})
             with connection:  # Both rows commit, or neither does.
-                execute("INSERT INTO pawl_outbox (topic, key, event_type, payload) VALUES ('orders', ?, 'placed', ?)", order, event)
+                execute(
+                    "INSERT INTO pawl_outbox (topic, key, event_type, payload) VALUES ('orders', ?, 'placed', ?)",
+                    order,
+                    event,
+                )
                 execute("INSERT INTO orders VALUES (?, ?, ?)", order, city, int(cents))
 
 

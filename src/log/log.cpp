@@ -55,7 +55,8 @@ Result<> create_missing(TopicLog& log, std::span<const Topic> topics) {
 std::vector<std::string> differences(const Topic& wanted, const Topic& actual) {
   std::vector<std::string> names;
   if (wanted.partitions && wanted.partitions != actual.partitions) names.emplace_back("partitions");
-  if (wanted.retention && wanted.retention != actual.retention.value_or(Duration::max())) names.emplace_back("retention");
+  if (wanted.retention && wanted.retention != actual.retention.value_or(Duration::max()))
+    names.emplace_back("retention");
   if (wanted.retention_bytes && wanted.retention_bytes != actual.retention_bytes) names.emplace_back("retention_bytes");
   if (wanted.compact && !actual.compact) names.emplace_back("compact");
   if (wanted.replication && actual.replication && wanted.replication != actual.replication)

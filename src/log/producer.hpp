@@ -47,8 +47,8 @@ class Producer {
   [[nodiscard]] virtual bool send(const Outgoing& record, std::uint64_t tag) = 0;
   // Does the work that is due and appends the receipts. If there is none, it waits for one no longer than `wait`.
   virtual void reap(std::vector<Receipt>& receipts, Duration wait) = 0;
-  // Asks it to send now what it keeps for fuller batches, which takes up to 2 ms. A busy one may miss that, so repeat it
-  // until the receipts have come.
+  // Asks it to send now what it keeps for fuller batches, which takes up to 2 ms. A busy one may miss that, so repeat
+  // it until the receipts have come.
   virtual void hurry() {}
   // The latest trouble of its connections, if there was any since a record was last stored: why receipts may be late.
   [[nodiscard]] virtual std::optional<Refusal> trouble() const { return std::nullopt; }

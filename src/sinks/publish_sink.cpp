@@ -41,7 +41,7 @@ class PublishSink final : public DatabaseSink {
   }
 
   Instant progress(Instant now) override {
-    if (!busy()) heard_at_ = now;
+    if (open_ == 0) heard_at_ = now;
     if (now >= resend_at_) send(now);
     if (producer_) producer_->reap(receipts_, options_.waker == nullptr && open_ > 0 ? 20ms : 0ms);
     const bool heard = !receipts_.empty();

@@ -89,6 +89,14 @@ class Writer {
   }
 
  private:
+  // A record from a retry topic brings that time along, and already by the store's clock.
+  [[nodiscard]] Instant first_failure(const Setback& setback) const {
+    const Instant here = tx_.now() - setback.failing_for;
+    const auto fault = batch_.faults.find(setback.row);
+    if (batch_.shard_of(setback.row).first_name.empty() || fault == batch_.faults.end()) return here;
+    return fault->second.first_at.value_or(here);
+  }
+
   Result<> add(const Setback& setback, const Value& key, std::int64_t part_number, const Part& part) {
     const Shard& shard = batch_.shard_of(setback.row);
     const Entry& entry = batch_.entries[setback.row];
@@ -103,7 +111,7 @@ class Writer {
                      setback.failures,
                      setback.wait ? setback.failures : 0,
                      failed ? printable(setback.error.text()) : Value{},
-                     failed ? microseconds_of(tx_.now() - setback.failing_for) : Value{},
+                     failed ? microseconds_of(first_failure(setback)) : Value{},
                      failed ? microseconds_of(tx_.now()) : Value{},
                      version(),
                      entry.cut_short ? 0 : 1,

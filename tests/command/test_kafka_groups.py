@@ -178,7 +178,9 @@ def test_sasl_plain_over_tls_reads_and_writes_and_no_password_is_shown(on_kafka)
     on_kafka.run_as(top={"kafka": secure | {"sasl.password": "not-the-password"}})
     results.append(pawl("run", "--drain", "--wait", "1s", code=1))
     assert "Invalid username or password" in results[-1].err
-    shown = "".join(result.out + result.err for result in results) + json.dumps(pawl.rows("SELECT * FROM pawl_pipelines"))
+    shown = "".join(result.out + result.err for result in results) + json.dumps(
+        pawl.rows("SELECT * FROM pawl_pipelines")
+    )
     assert secure["sasl.password"] not in shown
     assert "not-the-password" not in shown
 

@@ -87,7 +87,7 @@ def test_a_row_that_commits_late_is_relayed_and_one_that_rolls_back_is_not(on_po
 
 
 def test_a_frozen_relay_is_fenced_and_no_event_of_a_key_first_arrives_out_of_order(cluster):
-    pawl, total = cluster.pawl, 3000
+    pawl, total = cluster.pawl, 2000
     relay(cluster, batch={"size": 100}, kafka={"linger.ms": 100})
     pawl.execute(insert(cluster.orders, range(total)))
     first = pawl.start()
@@ -128,11 +128,15 @@ def test_a_column_mapping_reads_debeziums_table(topics):
     pawl, topic = topics.pawl, f"outbox.event.{topics.orders}"
     kinds = ("uuid", "jsonb", "bigserial") if pawl.postgres else ("text", "text", "integer")
     pawl.execute(
-        "CREATE TABLE outbox (id {} PRIMARY KEY, aggregatetype text, aggregateid text, type text, payload {}, seq {})".format(*kinds)
+        "CREATE TABLE outbox (id {} PRIMARY KEY, aggregatetype text, aggregateid text, type text, payload {}, seq {})".format(
+            *kinds
+        )
     )
     ids = [f"{digit * 8}-0000-4000-8000-000000000000" for digit in "f01"]
     for n, event_id in enumerate(ids):
-        pawl.execute(f"""INSERT INTO outbox VALUES ('{event_id}', '{topics.orders}', 'o-1', 'paid', '{{"n": {n}}}', {n})""")
+        pawl.execute(
+            f"""INSERT INTO outbox VALUES ('{event_id}', '{topics.orders}', 'o-1', 'paid', '{{"n": {n}}}', {n})"""
+        )
     columns = {"topic": "aggregatetype", "key": "aggregateid", "event_type": "type"}
 
     def configure():

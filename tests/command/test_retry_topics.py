@@ -78,14 +78,21 @@ def test_a_record_that_is_not_due_is_left_in_its_topic_and_other_groups_pass_it_
 
 def test_no_value_an_empty_one_and_the_text_null_stay_three_things(topics):
     pawl, values = topics.pawl, {"none": None, "empty": "", "text": "null"}
-    sink = {"exec": [sys.executable, "handler.py"], "setup": "CREATE TABLE IF NOT EXISTS t (k TEXT, raw TEXT, gone TEXT)"}
+    sink = {
+        "exec": [sys.executable, "handler.py"],
+        "setup": "CREATE TABLE IF NOT EXISTS t (k TEXT, raw TEXT, gone TEXT)",
+    }
     sink["on_result"] = "INSERT INTO t SELECT _key, _raw, CASE WHEN _deleted THEN 'yes' ELSE 'no' END FROM batch"
     call_handler(topics, {"topics": ["1ms"]}, sink=sink)
     relay = {"source": {"outbox": "pawl_outbox"}, "sink": {"topic": topics.orders}}
-    settings = {"store": pawl.store, "pipelines": {"relay": relay}} | ({"kafka": topics.kafka.settings} if topics.kafka else {})
+    settings = {"store": pawl.store, "pipelines": {"relay": relay}} | (
+        {"kafka": topics.kafka.settings} if topics.kafka else {}
+    )
     pawl.write("relay.yaml", json.dumps(settings))
     pawl("migrate")
-    pawl.execute("INSERT INTO pawl_outbox (topic, key, payload) VALUES ('', 'none', NULL), ('', 'empty', ''), ('', 'text', 'null')")
+    pawl.execute(
+        "INSERT INTO pawl_outbox (topic, key, payload) VALUES ('', 'none', NULL), ('', 'empty', ''), ('', 'text', 'null')"
+    )
     assert pawl.drain("-c", "relay.yaml") == counts(done=3)
 
     assert pawl.drain(code=3) == counts(dead=3)

@@ -48,7 +48,11 @@ def test_start_and_seek_choose_where_to_go_on(topics):
     between = datetime.now(UTC).isoformat()
     topics.produce(numbers([3, 4, 5]))
     assert pawl.drain() == counts(done=3)
-    for target, again in [(["--to", between], 3), (["--partition", "0", "--offset", "4"], 1), (["--to", "earliest"], 5)]:
+    for target, again in [
+        (["--to", between], 3),
+        (["--partition", "0", "--offset", "4"], 1),
+        (["--to", "earliest"], 5),
+    ]:
         assert "(was 5)" in pawl("pipeline", "seek", "p", *target).out
         assert pawl.drain() == counts(done=again)
     assert "0 to 5" in pawl("pipeline", "seek", "p", "--partition", "0", "--offset", "6", code=2).err
@@ -121,7 +125,7 @@ def test_a_file_goes_through_two_topics_in_one_drain(topics):
     pawl.write("in.csv", "n,k\n1,a\n2,b\n3,a\n")
     load = {"source": {"file": "in.csv"}, "fields": {"n": "int", "k": "text"}, "key": "k"}
     load["sink"] = {"topic": topics.orders, "headers": {"tenant_id": "acme"}}
-    transform = """SELECT _seq, '{"n":' || n * times || '}' AS payload FROM batch, (SELECT 10 AS times UNION SELECT 100) AS f
+    transform = """SELECT _seq, '{"n":' || (n * times) || '}' AS payload FROM batch, (SELECT 10 AS times UNION SELECT 100) AS f
                    WHERE n <> 2 ORDER BY times"""
     bill = topics.pipeline("bill", transform=transform, sink={"topic": invoices})
     keep = topics.pipeline() | {"source": {"topic": invoices, "group": topics.name("p")}}
@@ -149,7 +153,12 @@ def test_a_file_goes_through_two_topics_in_one_drain(topics):
 def test_publishing_through_kills_loses_nothing_and_repeats_only_on_kafka(topics):
     pawl, total = topics.pawl, 20_000
     pawl.write("in.jsonl", keyed(range(total)))
-    load = {"source": {"file": "in.jsonl"}, "fields": {"k": "text"}, "key": "k", "batch": {"size": 100, "queue": "64KiB", "bytes": "16KiB"}}
+    load = {
+        "source": {"file": "in.jsonl"},
+        "fields": {"k": "text"},
+        "key": "k",
+        "batch": {"size": 100, "queue": "64KiB", "bytes": "16KiB"},
+    }
     topics.configure({"partitions": 2}, pipelines={"p": load | {"sink": {"topic": topics.orders}}})
     for done in (1, total // 3):
         process = pawl.start()
@@ -171,10 +180,14 @@ def test_lag_with_no_progress_shows_as_stalled(topics, service):
     pawl.write("old.jsonl", '{"n":1}\n')
     if topics.kafka:
         pawl("migrate")
-        topics.kafka.produce(topics.orders, [{"value": '{"n":1}', "timestamp": int(datetime.now(UTC).timestamp() - 90) * 1000}])
+        topics.kafka.produce(
+            topics.orders, [{"value": '{"n":1}', "timestamp": int(datetime.now(UTC).timestamp() - 90) * 1000}]
+        )
     else:
         pawl("migrate")
-        pawl.execute("""INSERT INTO pawl_outbox (topic, payload, created_at) VALUES ('orders', '{"n":1}', '2026-01-01')""")
+        pawl.execute(
+            """INSERT INTO pawl_outbox (topic, payload, created_at) VALUES ('orders', '{"n":1}', '2026-01-01')"""
+        )
         relay = {"source": {"outbox": "pawl_outbox"}, "sink": {"topic": "{topic}"}}
         pawl.write("relay.yaml", json.dumps({"store": pawl.store, "pipelines": {"relay": relay}}))
         pawl("run", "--drain", "-c", "relay.yaml")
