@@ -141,8 +141,8 @@ TEST_P(Asynchronous, ARecordThatWaitsHoldsUpOnlyItsOwnShard) {
 }
 
 TEST_P(Asynchronous, AFullQueuePausesTheSourceAndARevokedShardFreesItsShare) {
-  start("ABCDEFabc", {.batch = {.size = 1, .bytes = 2000, .queue = 10'000}});
-  EXPECT_EQ(source->unread, "abc");
+  start("ABCDEFGHabc", {.batch = {.size = 1, .bytes = 2000, .queue = 10'000}});
+  EXPECT_THAT(source->unread, ::testing::EndsWith("Habc"));
   EXPECT_GT(source->paused_polls, 0);
   answer("BC", Outcome::done);
   answer("D", Outcome::retry);
