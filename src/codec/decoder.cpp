@@ -78,9 +78,7 @@ class RecordDecoder final : public Decoder {
                                 size_text(options_.limits.record_size)));
     }
     if (entry.deleted) {
-      // A tombstone has only its key, which stands for the field that names the key.
-      if (key_ != nullptr && !entry.key.is_null())
-        tokens_[key_->field] = {.kind = Kind::cell, .text = entry.key.text()};
+      if (!entry.key.is_null()) PAWL_TRY(read_tombstone(entry.key.text(), batch.arena));
     } else if (options_.opaque) {
       if (!options_.dedupe.empty()) entry.content = hash64(entry.raw);
     } else {
@@ -100,6 +98,18 @@ class RecordDecoder final : public Decoder {
       }
     }
     return fill_cells(batch, row);
+  }
+
+  // It has only its key. That stands for one field, or is a JSON object of several.
+  Result<> read_tombstone(std::string_view key, Arena& arena) {
+    const std::vector<std::string>& table_key = options_.table_key;
+    const Column* column = key_ == nullptr && table_key.size() == 1 ? relation_.find(table_key.front()) : key_;
+    if (table_key.size() > 1 && key.starts_with('{')) {
+      PAWL_TRY(json_.read(arena.copy(key), tokens_, arena));
+    } else if (column != nullptr) {
+      tokens_[column->field] = {.kind = Kind::cell, .text = key};
+    }
+    return {};
   }
 
   Result<> fill_cells(Batch& batch, Row row) {

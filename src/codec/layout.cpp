@@ -181,10 +181,12 @@ Format format_by_name(std::string_view file) {
 ReadOptions ReadOptions::of(const Pipeline& pipeline) {
   const bool messages =
       std::holds_alternative<TopicSource>(pipeline.source) || std::holds_alternative<OutboxSource>(pipeline.source);
+  const auto* table = std::get_if<TableSink>(&pipeline.sink);
   return {.fields = pipeline.fields,
           .decoding = pipeline.decoding,
           .limits = pipeline.limits,
           .key = pipeline.key,
+          .table_key = table != nullptr ? table->key : std::vector<std::string>{},
           .dedupe = pipeline.dedupe,
           .opaque = messages && pipeline.decoding.format == Format::automatic &&
                     std::ranges::all_of(pipeline.fields, reads_header)};

@@ -18,6 +18,7 @@ struct ReadOptions {
   Decoding decoding{};
   Limits limits{};
   std::string key{};
+  std::vector<std::string> table_key{};  // What a tombstone's key stands for, if there is no `key`.
   std::vector<std::string> dedupe{};
   bool opaque = false;  // Nothing is read from a value, so it may be any bytes.
 

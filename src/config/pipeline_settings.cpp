@@ -92,7 +92,7 @@ Group pipeline_settings(Draft& draft) {
             "How much is in hand at a time."),
       retry_setting(pipeline.retry, "For records whose outcome is `retry`."),
       flag("dlq_topic", pipeline.dlq_topic,
-           "With a `topic` source: also copies each dead letter to the topic `NAME.dlq`. By default, if there are "
+           "With a `topic` source: also copies each dead letter to the topic `TOPIC.dlq`. By default, if there are "
            "retry topics."),
       kafka_setting(pipeline.kafka,
                     "Properties that go before those of the top level, such as `acks` and `linger.ms`."),

@@ -26,7 +26,11 @@ std::optional<Number> parse_number(std::string text) {
 template <class Target, class Parse>
 Setting::Reader scalar(Target& target, std::string expected, Parse parse) {
   return [&target, expected = std::move(expected), parse](const Node& node) -> Result<> {
-    if (node.kind != Node::Kind::scalar) return node.wrong(fmt::format("`{}` must be {}", node.key, expected));
+    if (node.kind != Node::Kind::scalar) {
+      const bool braces = node.kind == Node::Kind::map && std::string_view{expected} == "text";
+      return node.wrong(fmt::format("`{}` must be {}{}", node.key, expected,
+                                    braces ? "; if it begins with { or holds \": \", put it in quotes" : ""));
+    }
     const auto parsed = parse(node);
     if (!parsed)
       return node.wrong(fmt::format("`{}` must be {}, not \"{}\"", node.key, expected, printable(node.text, 60)));

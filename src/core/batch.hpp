@@ -29,7 +29,8 @@ struct Shard {
   std::int64_t partition = 0;
   std::string file{};
   std::string header{};      // The CSV header that its records need, separator first; empty for JSON.
-  std::string first_name{};  // If its records come by a retry topic: the shard that they were first read from.
+  std::string first_name{};  // If its records come by a retry topic: the shard that they were first read from,
+  std::string ticket{};      // and what the copies of its one record have in common.
 
   // The shard that the offsets of its records refer to.
   [[nodiscard]] const std::string& home() const { return first_name.empty() ? name : first_name; }

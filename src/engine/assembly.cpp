@@ -17,6 +17,7 @@
 #include "sinks/topic_sinks.hpp"
 #include "sources/sources.hpp"
 #include "state/work.hpp"
+#include "store/sql_text.hpp"
 
 namespace pawl::detail {
 namespace {
@@ -89,6 +90,23 @@ std::unique_ptr<Sink> topic_sink(const Settings& settings, const Pipeline& pipel
                             .open = producers_of(settings, pipeline),
                             .stops = pipeline.on_failure == OnFailure::stop,
                             .waker = waker});
+}
+
+// Without one, {topic} is the record's own. As the whole name, that would have a topic's reader read what it writes.
+TopicColumn topic_column_of(const Pipeline& pipeline) {
+  const auto* sink = std::get_if<TopicSink>(&pipeline.sink);
+  if (sink == nullptr || !sink->topic.contains(topic_mark)) return TopicColumn::unused;
+  const bool has_own = std::holds_alternative<OutboxSource>(pipeline.source) ||
+                       (std::holds_alternative<TopicSource>(pipeline.source) && sink->topic != topic_mark);
+  return has_own ? TopicColumn::optional : TopicColumn::required;
+}
+
+// A tombstone has no fields to pass `where` with, and would leave its row behind.
+Sql filter_of(const Pipeline& pipeline) {
+  const auto* table = std::get_if<TableSink>(&pipeline.sink);
+  const bool deletes = table != nullptr && !table->key.empty() && !std::holds_alternative<FileSource>(pipeline.source);
+  if (!deletes || pipeline.where.text.empty() || mentions(pipeline.where.text, "_deleted")) return pipeline.where;
+  return surround("_deleted OR (", pipeline.where, ")");
 }
 
 void add_forwarding(Plan& plan, const Settings& settings, const Pipeline& pipeline, const World& world) {
@@ -200,12 +218,11 @@ Plan make_plan(const Settings& settings, const Pipeline& pipeline, const World& 
   // What leaves the store cannot be fenced, so two nodes that raced would break the order of its keys.
   const bool leaves_store =
       std::holds_alternative<HandlerSink>(pipeline.sink) || (topic != nullptr && uses_kafka(settings));
-  const bool has_topics =
-      std::holds_alternative<TopicSource>(pipeline.source) || std::holds_alternative<OutboxSource>(pipeline.source);
+
   Plan plan{.policy = {.relation = relation,
-                       .where = pipeline.where,
+                       .where = filter_of(pipeline),
                        .transform = pipeline.transform,
-                       .transform_gives_topic = topic != nullptr && topic->topic.contains(topic_mark) && !has_topics,
+                       .topic_column = topic_column_of(pipeline),
                        .overwrite_key = table != nullptr ? relation.pick(table->key) : Columns{},
                        .calls = std::holds_alternative<HandlerSink>(pipeline.sink),
                        .batch = pipeline.batch,

@@ -40,9 +40,10 @@ std::string guarantee_of(const Settings& settings, const Pipeline& pipeline, boo
     return "at least once within a run, but a pipe cannot be read again: after a crash, send it all again";
   if (calls) return "at least once: a crash repeats the latest calls, with the same idempotency keys";
   if (leaves) return "at least once: a crash repeats the latest events, with the same event_id for readers to `dedupe`";
-  if (!piped)
+  if (!piped) {
     return fmt::format("exactly once: {}, dead letters and {} commit together", publishes ? "events" : "rows",
                        position);
+  }
   return "each record is applied once within a run, but a pipe cannot be read again: after a crash, send it all "
          "again, with `dedupe` or a `key`";
 }

@@ -41,6 +41,19 @@ void explain_failures(const Pipeline& pipeline, const TopicSource& source, Expla
       "parked and its key keeps its order");
 }
 
+// In the store a topic is created by being read, so a slip of the pen would read nothing for ever.
+void warn_of_slips(const Settings& settings, const TopicSource& source, Explanation& explanation) {
+  std::vector<std::string> known;
+  std::ranges::transform(settings.topics, std::back_inserter(known), &Topic::name);
+  for (const Pipeline& other : settings.pipelines) {
+    if (const auto* sink = std::get_if<TopicSink>(&other.sink)) known.push_back(sink->topic);
+  }
+  for (const std::string& topic : source.topics) {
+    const std::string hint = std::ranges::count(known, topic) == 0 ? did_you_mean(topic, known) : "";
+    if (!hint.empty()) explanation.warnings.push_back(fmt::format("the topic \"{}\" is not declared{}", topic, hint));
+  }
+}
+
 }  // namespace
 
 std::string describe_log_source(const Settings& settings, const Pipeline& pipeline) {
@@ -57,7 +70,10 @@ void explain_topics(const Settings& settings, const Pipeline& pipeline, Explanat
   const auto* source = std::get_if<TopicSource>(&pipeline.source);
   if (source != nullptr || std::holds_alternative<OutboxSource>(pipeline.source))
     explanation.facts.emplace_back("nodes", describe_nodes(settings, pipeline));
-  if (source != nullptr) explain_failures(pipeline, *source, explanation);
+  if (source != nullptr) {
+    explain_failures(pipeline, *source, explanation);
+    warn_of_slips(settings, *source, explanation);
+  }
   if (!uses_kafka(settings)) return;
   const auto warn_as = [&](Role role) {
     for (std::string& warning : property_warnings(overlaid(settings.kafka, pipeline.kafka), role)) {

@@ -26,11 +26,13 @@ struct Queueing {
 };
 
 // The settings of a pipeline or a job type that the runner acts on.
+enum class TopicColumn : std::uint8_t { unused, optional, required };
+
 struct Policy {
   Relation relation{};
   Sql where{};
   Sql transform{};
-  bool transform_gives_topic = false;
+  TopicColumn topic_column = TopicColumn::unused;  // Of `transform`.
   Columns overwrite_key{};      // If the sink lets a record overwrite an earlier one: the fields that decide which.
   bool calls = false;           // The sink is a handler.
   bool writes = true;           // It runs SQL for a record that is done, which may yet fail.

@@ -150,11 +150,22 @@ Progress<Instant> Runner::resume(Instant now) {
   return now;
 }
 
+// Nodes share one heartbeat, which should tell of any that is in trouble, and not of one that has left.
+void Runner::heed_peer(const PipelineRow& row, Instant store_now, Instant now) {
+  if (!is_alive(row, store_now)) {
+    if (row.heartbeat.state != "failed") beaten_at_ = {};
+  } else if (!row.heartbeat.reason.empty() && last_beat_.reason.empty()) {
+    beaten_at_ = now;
+  }
+}
+
 Result<> Runner::heed_operators(Instant now) {
   Tx tx = PAWL_TRY(Tx::begin(connection_, Access::read));
   const std::optional<PipelineRow> row = PAWL_TRY(read_pipeline(tx, world_.pipeline));
 
   next_heed_ = now + heed_interval;
+  if (row && plan_.policy.sharing == Sharing::divided && row->heartbeat.run != world_.run)
+    heed_peer(*row, tx.now(), now);
   if (!row || row->generation != generation_ ||
       (plan_.policy.sharing == Sharing::standby && row->owner != world_.run)) {
     start_over(Phase::resume);
@@ -294,6 +305,7 @@ Instant Runner::recover_from(const Obstacle& obstacle, Instant now) {
     take_over_ = true;  // The commit may still be on its way to the store, and must not land after we have looked.
   }
   Duration pause = standing_.suffer(obstacle, now);
+  if (phase_ == Phase::check) beat(now);  // The store has answered, so it is probably a broker that is waited for.
   if (feed_.work().held() > 0) pause = std::min(pause, plan_.policy.queue.lease / 10);
   const Duration length = standing_.outage_length(world_.clock.now());
   if (mode_.drain && length >= *mode_.drain) return give_up(obstacle, length, now);

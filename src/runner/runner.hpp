@@ -61,6 +61,7 @@ class Runner {
   [[nodiscard]] Progress<Instant> resume(Instant now);
   [[nodiscard]] Progress<Instant> work(Instant now);
   [[nodiscard]] Result<> heed_operators(Instant now);
+  void heed_peer(const PipelineRow& row, Instant store_now, Instant now);
   [[nodiscard]] Result<> keep_house(Instant now);
   [[nodiscard]] Result<> reach_out();
   [[nodiscard]] Progress<std::optional<Instant>> tend(Instant now);

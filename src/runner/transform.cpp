@@ -1,5 +1,7 @@
 #include "runner/transform.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <unordered_map>
 
@@ -13,6 +15,22 @@ std::optional<std::size_t> column_of(const Table& table, std::string_view name) 
   const auto found =
       std::ranges::find_if(table.columns, [&](const std::string& one) { return same_letters(one, name); });
   return found == table.columns.end() ? std::nullopt : std::optional<std::size_t>{found - table.columns.begin()};
+}
+
+// What is wrong with the columns for a topic, if anything. Those of `batch` may come with a *.
+std::string misfit(const Table& table, const Relation& relation, TopicColumn wanted) {
+  const bool has_topic = column_of(table, "topic").has_value();
+  if (wanted == TopicColumn::required && !has_topic)
+    return "must select `topic`, since the sink's topic has {topic} in it";
+  if (wanted == TopicColumn::unused && has_topic && relation.find("topic") == nullptr)
+    return "selects `topic`, which counts only if the sink's topic has {topic} in it";
+  const std::vector<std::string> known{"_seq", "payload", "key", "topic", "headers"};
+  for (const std::string& name : table.columns) {
+    if (std::ranges::count(known, lower(name)) == 0 && relation.find(name) == nullptr)
+      return fmt::format("selects `{}`, which is none of {}{}", printable(name), join(known),
+                         did_you_mean(name, known));
+  }
+  return "";
 }
 
 // The columns are named, since SQLite's * leaves out those that are not fields.
@@ -29,7 +47,7 @@ Transform::Transform(const Policy& policy)
     : relation_{narrow(policy.relation, "pawl_transform", policy.transform.text + " _seq", true)},
       sql_{policy.transform},
       publishes_{!policy.calls},
-      needs_topic_{policy.transform_gives_topic} {}
+      topic_column_{policy.topic_column} {}
 
 RowResult<Exceptions> Transform::run(Tx& tx, const Batch& batch, Rows rows, std::vector<Made>& made) const {
   PAWL_TRY(tx.connection().load(relation_, batch, rows));
@@ -42,15 +60,21 @@ RowResult<Exceptions> Transform::run(Tx& tx, const Batch& batch, Rows rows, std:
   const std::optional<std::size_t> key = column_of(table, "key");
   if (!seq || !payload) return wrong("must select `_seq` and `payload`, and may select `key`");
 
-  const std::optional<std::size_t> topic = publishes_ ? column_of(table, "topic") : std::nullopt;
-  const std::optional<std::size_t> headers = publishes_ ? column_of(table, "headers") : std::nullopt;
-  if (needs_topic_ && !topic) return wrong("must select `topic`, since the sink's topic has {topic} in it");
+  const std::optional<std::size_t> topic = column_of(table, "topic");
+  const std::optional<std::size_t> headers = column_of(table, "headers");
+  if (const std::string why = publishes_ ? misfit(table, relation_, topic_column_) : ""; !why.empty())
+    return wrong(why);
 
+  const std::size_t before = made.size();
   std::unordered_map<std::int64_t, Row> row_of;
   for (const Row row : rows) row_of.emplace(batch.entries[row].seq, row);
   for (Values& values : table.rows) {
     const auto found = row_of.find(values[*seq].integer());
     if (values[*seq].is_null() || found == row_of.end()) return wrong("gave a `_seq` that no record of the batch has");
+    if (topic_column_ == TopicColumn::required && topic && values[*topic].is_null()) {
+      made.resize(before);
+      return blame(found->second, reject("`transform` gave it no `topic`").error());
+    }
     made.push_back({.row = found->second,
                     .key = key ? std::optional{std::move(values[*key])} : std::nullopt,
                     .payload = std::move(values[*payload]),

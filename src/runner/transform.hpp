@@ -30,7 +30,7 @@ class Transform {
   Relation relation_;
   Sql sql_;
   bool publishes_;
-  bool needs_topic_;
+  TopicColumn topic_column_;
 };
 
 }  // namespace pawl::detail

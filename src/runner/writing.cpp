@@ -4,6 +4,7 @@
 
 #include "state/dead_letters.hpp"
 #include "state/pipelines.hpp"
+#include "state/tickets.hpp"
 
 namespace pawl::detail {
 namespace {
@@ -62,6 +63,9 @@ RowResult<Exceptions> Writing::attempt(Tx& tx, const Batch& batch, Rows rows) {
 }
 
 RowResult<Written> Writing::apply(Tx& tx, Batch& batch, Rows rows, Instant deadline) {
+  if (policy_.retry.topics) {
+    for (const Row row : PAWL_TRY(find_copies(tx, world_.pipeline, batch, rows))) batch.finish(row, Outcome::duplicate);
+  }
   applied_.clear();
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const Outcome outcome = batch.verdicts[rows[i]].outcome;
@@ -131,6 +135,7 @@ Setback Writing::setback_of(const Batch& batch, Row row, const Error* failed_now
 
 Result<> Writing::settle(Tx& tx, const Batch& batch, const Written& written) {
   PAWL_TRY(store_setbacks(tx, world_.pipeline, batch, written.setbacks, written.fanned_out));
+  if (policy_.retry.topics) PAWL_TRY(spend_tickets(tx, world_.pipeline, batch, written.rows));
   return history_.enabled() ? history_.note(tx, batch, applied_) : Result<>{};
 }
 

@@ -61,16 +61,14 @@ std::string_view EventMaker::passed_headers(const Batch& batch, Row row, Arena& 
 Result<> EventMaker::make(const Batch& batch, Row row, Arena& arena, std::vector<Outgoing>& events) {
   const Entry& entry = batch.entries[row];
   const std::string_view own_topic = topic_in(batch.shard_of(row).home());
+  const Cell time = batch.is_replay(row) ? Cell{} : entry.time;  // With its old one, it might expire on arrival.
   const std::span<const Part> parts = batch.parts_of(row);
   if (parts.empty()) {
     Cell value = entry.deleted ? Cell{} : Cell{entry.text.empty() ? entry.raw : entry.text};
     if (!batch.shard_of(row).header.empty()) value = kept_in(arena, PAWL_TRY(calls_.make(batch, row)).payload);
     const std::string_view topic = PAWL_TRY(topic_for(own_topic, arena));
-    events.push_back({.topic = topic,
-                      .key = entry.key,
-                      .value = value,
-                      .headers = passed_headers(batch, row, arena),
-                      .time = entry.time});
+    events.push_back(
+        {.topic = topic, .key = entry.key, .value = value, .headers = passed_headers(batch, row, arena), .time = time});
     return {};
   }
   const Headers cause = unpack_pairs(entry.headers);
@@ -90,7 +88,7 @@ Result<> EventMaker::make(const Batch& batch, Row row, Arena& arena, std::vector
                       .key = part.key,
                       .value = part.payload,
                       .headers = arena.copy(pack_pairs(headers)),
-                      .time = entry.time});
+                      .time = time});
   }
   return {};
 }

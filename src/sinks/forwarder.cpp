@@ -3,6 +3,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/json_text.hpp"
 #include "core/nullable.hpp"
 #include "log/embedded/embedded.hpp"
@@ -102,6 +104,17 @@ class Forwarder final : public Chore {
     if (!producer_) producer_ = PAWL_TRY(open_({}));
     while (sent_ < records_.size() && producer_->send(records_[sent_], sent_)) ++sent_;
     producer_->reap(receipts_, {});
+    const auto is_unknown = [](const Receipt& one) {
+      return !one.fate && one.fate.error().kind == PublishFailure::timeout;
+    };
+    // It may be in its topic, so it must not also wait in the store.
+    if (const auto unknown = std::ranges::find_if(receipts_, is_unknown); unknown != receipts_.end()) {
+      const std::string why = unknown->fate.error().message;
+      receipts_.clear();
+      producer_.reset();
+      sent_ = 0;
+      return unavailable("Kafka: " + why);
+    }
     if (receipts_.size() == records_.size()) return true;
     if (now - taken_at_ >= lease) {
       return unavailable(fmt::format("Kafka: cannot write to {}: {}", records_.front().topic,

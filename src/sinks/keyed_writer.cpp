@@ -95,9 +95,9 @@ RowResult<KeyedWriter::Contest> KeyedWriter::contest(const Batch& batch, Rows ro
     const bool tombstone = batch.entries[row].deleted;
     for (const Column& column : tombstone ? key_ : versions_) {
       if (!batch.cell(row, column.field).is_null()) continue;
-      return blame(
-          row, reject(fmt::format("field \"{}\": a value is required for the table's `key` or `newer`", column.name))
-                   .error());
+      const char* why = tombstone ? "the tombstone's key must be its value, or a JSON object of the table's whole `key`"
+                                  : "a value is required for the table's `key` or `newer`";
+      return blame(row, reject(fmt::format("field \"{}\": {}", column.name, why)).error());
     }
     // A tombstone has no version, so what follows it must be judged after it was applied.
     if (tombstone && !newer_.empty() && rows.size() > 1) return reject("a tombstone must stand alone");

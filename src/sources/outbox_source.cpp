@@ -28,7 +28,11 @@ Ids ids_of(const Batch& batch, Rows rows) {
 class Relay final : public Source {
  public:
   Relay(OutboxSource source, bool needs_topic, const std::string& pipeline, Store& store)
-      : source_{std::move(source)}, needs_topic_{needs_topic}, connection_{store.connect()}, fence_{pipeline} {}
+      : source_{std::move(source)},
+        needs_topic_{needs_topic},
+        pipeline_{pipeline},
+        connection_{store.connect()},
+        fence_{pipeline} {}
 
   Result<> rewind(Tx& tx, bool take_over) override {
     table_ = PAWL_TRY(OutboxTable::open(tx, source_, needs_topic_));
@@ -42,7 +46,12 @@ class Relay final : public Source {
     const Ids taken = in_flight();
     if (budget.records == 0 || taken.size() >= batches_ahead * budget.records) return Flow::idle;
     const std::vector<OutboxRow> rows =
-        PAWL_TRY(transact(*connection_, Access::read, [&](Tx& tx) { return table_.read(tx, taken, budget); }));
+        PAWL_TRY(transact(*connection_, Access::read, [&](Tx& tx) -> Result<std::vector<OutboxRow>> {
+          if (reuses_ids(tx)) {
+            for (const Checkpoint& mark : PAWL_TRY(load_checkpoints(tx, pipeline_))) emptied_at_ = mark.next;
+          }
+          return table_.read(tx, taken, budget);
+        }));
     if (rows.empty()) return Flow::end;
     Ids ids;
     for (const OutboxRow& row : rows) {
@@ -56,7 +65,12 @@ class Relay final : public Source {
   }
 
   Result<Hold> fence(Tx& tx, const Batch& /*batch*/, RowList& /*rows*/) override { return fence_.hold(tx); }
-  Result<> advance(Tx& tx, const Batch& batch, Rows rows) override { return table_.remove(tx, ids_of(batch, rows)); }
+
+  Result<> advance(Tx& tx, const Batch& batch, Rows rows) override {
+    PAWL_TRY(table_.remove(tx, ids_of(batch, rows)));
+    if (!reuses_ids(tx) || !PAWL_TRY(table_.is_empty(tx))) return {};
+    return save_checkpoint(tx, pipeline_, {.shard = source_.table, .next = microseconds_of(tx.now())});
+  }
 
   void acknowledge(const Batch& batch, Rows rows) override {
     fence_.committed();
@@ -74,10 +88,15 @@ class Relay final : public Source {
     return {taken_.begin(), taken_.end()};
   }
 
-  // An id alone would not do, since SQLite gives out those of deleted rows again.
+  // SQLite begins a table's ids anew once it is empty. So its checkpoint is when it last was, which stays the same for
+  // as long as any row does.
+  [[nodiscard]] bool reuses_ids(const Tx& tx) const {
+    return tx.dialect() == Dialect::sqlite && table_.columns().event_id.empty();
+  }
+
   [[nodiscard]] std::string event_id_of(const OutboxRow& row) const {
     if (std::string given = row.event_id.text(); !given.empty()) return given;
-    return uuid_of(fmt::format("{}/{}/{}/{}/{}/{}", store_id_, source_.table, row.id.text(),
+    return uuid_of(fmt::format("{}/{}/{}/{}/{}/{}/{}", store_id_, source_.table, emptied_at_, row.id.text(),
                                microseconds_of(row.time.value_or(Instant{})), row.key.text(), row.payload.text()));
   }
 
@@ -104,10 +123,12 @@ class Relay final : public Source {
 
   const OutboxSource source_;
   const bool needs_topic_;
+  const std::string pipeline_;
   std::unique_ptr<Connection> connection_;
   Fence fence_;
   OutboxTable table_;
   std::string store_id_;
+  std::int64_t emptied_at_ = 0;
 
   std::mutex mutex_;
   std::set<std::string> taken_;

@@ -124,6 +124,10 @@ Result<> OutboxTable::remove(Tx& tx, const std::vector<std::string>& ids) const 
                            columns_.id));
 }
 
+Result<bool> OutboxTable::is_empty(Tx& tx) const {
+  return PAWL_TRY(tx.value(fmt::format("SELECT 1 FROM {} LIMIT 1", quote_table(name_, tx.dialect())))).is_null();
+}
+
 Result<OutboxLag> OutboxTable::lag(Tx& tx) const {
   const Table table = PAWL_TRY(tx.query(lag_));
   return OutboxLag{.rows = table.rows[0][0].integer(), .oldest = time_in(table.rows[0][1])};

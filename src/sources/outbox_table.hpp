@@ -42,6 +42,7 @@ class OutboxTable {
   [[nodiscard]] Result<std::vector<OutboxRow>> read(Tx& tx, const std::vector<std::string>& taken,
                                                     const Budget& budget) const;
   [[nodiscard]] Result<> remove(Tx& tx, const std::vector<std::string>& ids) const;
+  [[nodiscard]] Result<bool> is_empty(Tx& tx) const;
   [[nodiscard]] Result<OutboxLag> lag(Tx& tx) const;
 
   [[nodiscard]] const OutboxColumns& columns() const { return columns_; }

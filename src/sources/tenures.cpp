@@ -27,7 +27,26 @@ Tenures::Tenures(const TopicOptions& options, const World& world, Connection& co
 Result<> Tenures::prepare() {
   keeper_ = PAWL_TRY(transact(connection_, Access::read, store_id)) + "/" + options_.pipeline;
   PAWL_TRY(join());
-  return begin({});
+  PAWL_TRY(begin({}));
+  return warn_of_stranded();
+}
+
+// The checkpoints tell which retry topics it once had.
+Result<> Tenures::warn_of_stranded() {
+  const auto load = [this](Tx& tx) { return checkpoints_of(tx, options_.pipeline); };
+  for (const auto& [shard, checkpoint] : PAWL_TRY(transact(connection_, Access::read, load))) {
+    const PartitionId partition{.topic = std::string{topic_in(shard)},
+                                .number = static_cast<int>(checkpoint.partition)};
+    if (!partition.topic.contains(".retry.") || std::ranges::binary_search(all_, partition)) continue;
+    if (!PAWL_TRY(log_.count_partitions(partition.topic))) continue;
+    const OffsetRange range = PAWL_TRY(log_.ranges({&partition, 1})).front();
+    const std::int64_t waiting = range.end - std::max(range.first, checkpoint.next);
+    if (waiting <= 0) continue;
+    world_.warn({.message = fmt::format("up to {} in {} will not be retried; put its wait back into `retry.topics` "
+                                        "until it is empty",
+                                        counted(waiting, "record"), shard)});
+  }
+  return {};
 }
 
 Result<> Tenures::join() {
@@ -115,6 +134,7 @@ Result<> Tenures::follow(Instant now, LogReader& reader) {
   }
   complete_ = assigned.settled && held_.size() == assigned.partitions.size();
   if (assigned.settled || now - settled_at_ < settling_time) return {};
+  PAWL_TRY(log_.count_partitions(options_.topics.front()));  // A broker that is down is the better reason.
   return assigned.error
              ? Failure{*assigned.error}
              : unavailable(fmt::format("Kafka has yet to share out the group \"{}\"", printable(options_.group)));

@@ -57,6 +57,7 @@ class Tenures {
 
  private:
   [[nodiscard]] Result<> join();
+  [[nodiscard]] Result<> warn_of_stranded();
   [[nodiscard]] Result<Assignment> assignment(Instant now);
   // Gives a checkpoint to each partition that lacks one. The offset of the group's former consumer, which may still be
   // at work, is adopted only for those that are `assigned`.

@@ -80,7 +80,9 @@ Result<TopicLag> topic_lag(const TopicOptions& options, const CheckpointMap& che
     const bool retries = options.retry_topics.contains(partitions[i].topic);
     const auto found = checkpoints.find(partitions[i].name());
     if (found == checkpoints.end()) {
-      if (!retries) lag.records += ranges[i].end - PAWL_TRY(offsets_for(*log, one, options.start)).front();
+      const bool added = checkpoints.contains(PartitionId{.topic = partitions[i].topic}.name());
+      if (retries) continue;
+      lag.records += ranges[i].end - PAWL_TRY(offsets_for(*log, one, added ? Edge::earliest : options.start)).front();
       continue;
     }
     const std::int64_t next = std::clamp(found->second.next, ranges[i].first, ranges[i].end);

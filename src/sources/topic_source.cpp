@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "core/hash.hpp"
 #include "core/json_text.hpp"
 #include "log/headers.hpp"
+#include "sources/recreation_watch.hpp"
 #include "sources/sources.hpp"
 #include "sources/tenures.hpp"
 
@@ -60,6 +62,7 @@ class PartitionSource final : public Source {
 
   Result<> rewind(Tx& tx, bool /*take_over*/) override {
     stale_reader_ = true;
+    watch_.forget();
     return tenures_.rewind(tx);
   }
 
@@ -124,6 +127,11 @@ class PartitionSource final : public Source {
   }
 
   void close() override {
+    for (const auto& [partition, tenure] : tenures_.held()) {
+      if (tenure->due <= world_.clock.now()) continue;
+      world_.info({.message = fmt::format("records are left waiting in {}; the first is due at {}", partition.name(),
+                                          timestamp_text(tenure->due))});
+    }
     reader_.reset();
     tenures_.leave();
   }
@@ -145,6 +153,7 @@ class PartitionSource final : public Source {
     const std::vector<LogRun> runs = PAWL_TRY(
         reader_->read(batch.arena, {.records = budget.records, .bytes = budget.bytes, .wait = budget.patience}));
     for (const LogRun& run : runs) PAWL_TRY(verify(run));
+    PAWL_TRY(watch_.vouch(runs, world_.clock.now()));
     for (const LogRun& run : runs) take(run, batch, world_.clock.now());
     if (!runs.empty()) next_probe_ = now + probe_interval;
     if (batch.size() > 0) {
@@ -228,6 +237,10 @@ class PartitionSource final : public Source {
         shard.first_name = fmt::format("{}[{}]", from.topic, *from.partition);
         shard.partition = *from.partition;
         entry.offset = *from.offset;
+        if (from.last_failure) {
+          shard.ticket = view(hash128(fmt::format("{}@{}/{}/{}", shard.first_name, entry.offset, from.attempts,
+                                                  microseconds_of(*from.last_failure))));
+        }
       }
       if (from.time) entry.time = Cell{microseconds_of(*from.time)};
       remove_provenance(headers);
@@ -292,6 +305,7 @@ class PartitionSource final : public Source {
   std::unique_ptr<Connection> connection_;
   std::unique_ptr<TopicLog> log_;
   Tenures tenures_;
+  RecreationWatch watch_{options_};
 
   std::unique_ptr<LogReader> reader_;
   std::set<PartitionId> started_;

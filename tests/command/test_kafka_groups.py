@@ -3,7 +3,9 @@
 import json
 import re
 import signal
+import socket
 import threading
+import time
 from contextlib import closing
 
 import psycopg2
@@ -67,14 +69,43 @@ def test_a_recreated_topic_stops_the_pipeline_until_it_is_moved(on_kafka, count,
     assert pawl.column() == list(range(-3, count))
 
 
+def test_a_topic_that_is_recreated_behind_a_running_nodes_back_stops_it(on_kafka):
+    pawl, kafka, orders = on_kafka.pawl, on_kafka.kafka, on_kafka.orders
+    on_kafka.run_as(kafka={"session.timeout.ms": 30_000})
+    on_kafka.produce(numbers([-3, -2, -1]))
+    process = pawl.start()
+    pawl.await_done(3)
+    process.send_signal(signal.SIGSTOP)
+    frozen_at = time.monotonic()
+    kafka.delete(orders)
+    kafka.produce(kafka.create(orders), numbers(range(9)).split())
+    eventually(lambda: time.monotonic() > frozen_at + 1)  # For so long it trusts a topic.
+    process.send_signal(signal.SIGCONT)
+    eventually(lambda: "recreated" in pawl.log() or pawl.status()["done"] > 3)
+    assert pawl.column() == [-3, -2, -1]
+
+
 def test_a_partition_that_is_added_is_read_from_its_beginning(on_kafka):
+    pawl = on_kafka.pawl
     on_kafka.run_as(start="latest")
-    on_kafka.pawl.drain()
+    process = pawl.start()
+    eventually(lambda: "reading" in pawl.log())
     on_kafka.kafka.grow(on_kafka.orders, 2)
     on_kafka.kafka.produce(on_kafka.orders, spread([1, 2], 2))
-    result = on_kafka.pawl("run", "--drain")
-    assert on_kafka.pawl.column() == [1, 2]
-    assert "keeps its own partitions" in result.err
+    pawl.await_done(2)
+    pawl.stop(process)
+    assert pawl.column() == [1, 2]
+    assert "keeps its own partitions" in pawl("run", "--drain").err
+
+
+def test_status_says_that_a_pipeline_waits_for_its_broker(lite):
+    topics = LogProject(lite)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        topics.run_as(top={"kafka": {"bootstrap.servers": f"127.0.0.1:{closed.getsockname()[1]}"}})
+        lite.start()
+        eventually(lambda: "waiting" in lite.log())
+        eventually(lambda: "refused" in lite.rows("SELECT reason FROM pawl_pipelines")[0][0])
 
 
 def test_a_node_that_was_frozen_before_its_commit_fails_its_fence(cluster, service):

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import psycopg2
 import pytest
+from logs import LogProject
 from project import counts, eventually
 
 RELAY = {"source": {"outbox": "pawl_outbox"}, "sink": {"topic": "{topic}"}}
@@ -151,6 +152,29 @@ def test_a_column_mapping_reads_debeziums_table(topics):
     events = topics.consume(topic=topic)
     assert [(each["key"], json.loads(each["value"])["n"]) for each in events] == [("o-1", 0), ("o-1", 1), ("o-1", 2)]
     assert [each["headers"] for each in events] == [{"id": one, "event_id": one, "event_type": "paid"} for one in ids]
+
+
+def test_equal_rows_under_an_id_that_sqlite_reuses_are_different_events(lite):
+    topics = LogProject(lite)
+    lite.execute("CREATE TABLE box (id integer PRIMARY KEY, payload text)")
+    topics.configure(pipelines={"p": {"source": {"outbox": "box"}, "sink": {"topic": "orders"}}})
+    for _ in range(3):
+        lite.execute("INSERT INTO box (payload) VALUES ('{}')")
+        lite.drain()
+    assert len({each["headers"]["event_id"] for each in topics.consume()}) == 3
+
+
+def test_a_replayed_row_does_not_expire_on_arrival(lite):
+    topics = LogProject(lite)
+    relay(topics, {"retention": "1d"})
+    lite.execute(
+        "INSERT INTO pawl_outbox (topic, payload, headers, created_at) VALUES ('orders', '1', 'x', '2020-01-01')"
+    )
+    lite.drain(code=3)
+    lite("dlq", "replay", "--all")
+    lite.drain()
+    lite("topic", "compact", "orders")
+    assert topics.values() == ["1"]
 
 
 def test_an_outbox_feeds_a_handler_in_the_order_of_each_key(pawl, service):

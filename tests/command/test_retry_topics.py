@@ -4,7 +4,7 @@ import json
 import sys
 from datetime import datetime, timedelta
 
-from project import counts, eventually, numbers
+from project import SUM, counts, eventually, numbers
 
 # It fails with a long reason until the file `mended` exists, unless the payload's `n` is even.
 HANDLER = """
@@ -62,9 +62,11 @@ def test_a_record_that_is_not_due_is_left_in_its_topic_and_other_groups_pass_it_
     pawl = topics.pawl
     call_handler(topics, {"topics": ["1h"]})
     topics.produce(numbers([1]))
-    assert pawl.drain() == counts()
+    assert f"left waiting in {topics.orders}.retry.1h[0]" in pawl("run", "--drain").err
     assert len(calls(pawl)) == len(topics.consume(topic=topics.orders + ".retry.1h")) == 1
     assert pawl.status()["lag_records"] == 1
+    call_handler(topics, {"topics": ["2h"]})
+    assert f"1 record in {topics.orders}.retry.1h[0] will not be retried" in pawl("run", "--drain").err
 
     other = topics.pipeline("other", sink={"exec": [sys.executable, "handler.py"]}, retry={"topics": ["1h"]})
     other["source"]["start"] = "latest"
@@ -74,6 +76,20 @@ def test_a_record_that_is_not_due_is_left_in_its_topic_and_other_groups_pass_it_
     pawl.drain()
     assert pawl.json("status")[0]["pipelines"]["q"]["lag_records"] == 0
     assert len(calls(pawl)) == 1
+
+
+def test_copies_in_a_retry_topic_apply_once(on_kafka):
+    topics, pawl, waiting = on_kafka, on_kafka.pawl, on_kafka.orders + ".retry.2s"
+    sink = {"exec": [sys.executable, "handler.py"], "setup": SUM["setup"], "on_result": SUM["sql"]}
+    call_handler(topics, {"topics": ["2s"]}, sink=sink, fields={"n": "int"})
+    topics.produce(numbers([5]))
+    assert pawl.drain("--wait", "1s") == counts()
+    (hop,) = topics.kafka.consume(waiting)
+    pawl.write("mended", "")
+    for expected in (counts(done=1, duplicate=1), counts(duplicate=1)):
+        topics.kafka.produce(waiting, [{"value": hop.value, "headers": hop.header_list, "timestamp": 1000}])
+        assert pawl.drain() == expected
+    assert pawl.rows("SELECT n, records FROM total") == [(5, 1)]
 
 
 def test_no_value_an_empty_one_and_the_text_null_stay_three_things(topics):

@@ -5,6 +5,7 @@ import signal
 from datetime import UTC, datetime
 
 import pytest
+from logs import LogProject
 from project import SUM, counts, eventually, numbers
 
 
@@ -120,6 +121,34 @@ def test_the_checkpoint_follows_what_compaction_left(topics):
     assert pawl.drain() == counts()
 
 
+@pytest.mark.parametrize(("key", "tombstone"), [(["n"], "1"), (["n", "k"], '{"n":1,"k":"key-1"}')])
+def test_a_tombstone_deletes_by_the_tables_key_whatever_where_says(pawl, key, tombstone):
+    topics = LogProject(pawl)
+    topics.run_as(fields={"n": "int", "k": "text"}, where="k <> 'key-3'", sink={"table": "t", "key": key})
+    topics.produce(keyed([1, 2, 3]))
+    topics.produce(tombstone, "--tombstones")
+    assert pawl.drain() == counts(done=3, ignored=1)
+    assert pawl.column() == [2]
+
+
+def test_a_transform_cannot_send_a_record_back_by_an_oversight(lite):
+    topics = LogProject(lite)
+    for columns, sink, complaint in [
+        ("", "{topic}", "must select `topic`"),
+        (", 'a' AS topic", "big", "counts only if"),
+        (", 'a' AS kee", "big", 'did you mean "key"'),
+    ]:
+        topics.run_as(transform=f"SELECT _seq, n AS payload{columns} FROM batch", sink={"topic": sink})
+        assert complaint in lite("check", code=2).err
+
+    transform = "SELECT _seq, n AS payload, CASE WHEN n > 5 THEN 'big' END AS topic FROM batch"
+    topics.run_as(transform=transform, sink={"topic": "{topic}"})
+    lite("topic", "create", "big")
+    topics.produce(numbers([7, 1, 9]))
+    assert lite.drain(code=3) == counts(done=2, dead=1)
+    assert [each["value"] for each in topics.consume(topic="big")] == ["7", "9"]
+
+
 def test_a_file_goes_through_two_topics_in_one_drain(topics):
     pawl, invoices = topics.pawl, topics.name("invoices")
     pawl.write("in.csv", "n,k\n1,a\n2,b\n3,a\n")
@@ -213,6 +242,7 @@ def test_lag_with_no_progress_shows_as_stalled(topics, service):
         ({}, {"kafka": {"acks": 1, "enable.idempotence": True}}, "only with `acks: all`"),
         ({}, {"sink": {"http": "http://127.0.0.1:1/"}}, "start: latest"),
         ({}, {"sink": {"topic": "orders"}}, "without end"),
+        ({}, {"sink": {"topic": {"topic": None}}}, "put it in quotes"),
         ({}, {"source": {"topic": "two words"}}, "no name for a topic"),
         ({}, {"source": {"topic": "orders", "start": "newest"}}, "earliest, latest"),
         ({}, {"retry": {"topics": ["1m"]}}, "calls a handler"),
@@ -232,6 +262,8 @@ def test_check_says_what_each_choice_gives_up(lite):
     pipelines = {"safe": relay, "notify": notify | {"retry": {"topics": ["1m", "10m", "1h"]}}}
     pipelines["quick"] = {"source": {"topic": "orders"}, "sink": {"topic": "copy"}, "kafka": {"acks": 0}}
 
+    pipelines["slip"] = {"source": {"topic": "cpy"}, "sink": {"sql": "SELECT 1"}}
+
     def check(**top):
         lite.write("pawl.yaml", json.dumps({"pipelines": pipelines} | top))
         return lite.json("check")[0]["pipelines"]
@@ -241,5 +273,6 @@ def test_check_says_what_each_choice_gives_up(lite):
     assert there["safe"]["guarantee"].startswith("at least once")
     assert here["safe"]["warnings"] == there["safe"]["warnings"] == here["quick"]["warnings"] == []
     assert "can be lost unnoticed" in there["quick"]["warnings"][0]
+    assert 'did you mean "copy"' in here["slip"]["warnings"][-1]
     assert "give up key order" in here["notify"]["warnings"][0]
     assert not (lite.folder / "pawl.db").exists()

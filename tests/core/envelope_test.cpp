@@ -102,8 +102,8 @@ TEST_P(AddingToTheOutbox, AnEventIsThereOnlyIfItsTransactionCommits) {
   EXPECT_THAT(query("SELECT topic, key, payload, event_id, event_type FROM pawl_outbox"),
               ElementsAre("bills|k|[1]|b|billed"));
   EXPECT_THAT(headers_from_json(query("SELECT headers FROM pawl_outbox").at(0)),
-              ::testing::UnorderedElementsAre(Pair("correlation_id", "1"), Pair("causation_id", "1"), Pair("traceparent", _),
-                          Pair("content_type", "application/json")));
+              ::testing::UnorderedElementsAre(Pair("correlation_id", "1"), Pair("causation_id", "1"),
+                                              Pair("traceparent", _), Pair("content_type", "application/json")));
   Lines reasons;
   for (const DeadLetter& letter : must(billing.dead_letters("billing"))) reasons.push_back(letter.reason);
   EXPECT_THAT(reasons, ElementsAre(HasSubstr("undone"), HasSubstr("not UTF-8"), HasSubstr("has a partition"),

@@ -44,7 +44,7 @@ struct Section {
       sound = false;
       return {};
     }
-    const std::string_view taken{rest.data(), size};
+    const std::string_view taken = rest.substr(0, size);
     rest.remove_prefix(size);
     return taken;
   }

@@ -113,9 +113,10 @@ std::unique_ptr<TopicLog> open_embedded_log(Store& store) { return std::make_uni
 Result<bool> create_topic(Tx& tx, const Topic& topic) {
   if (!is_topic_name(topic.name)) return fatal(fmt::format("\"{}\" cannot name a topic", printable(topic.name, 300)));
   const int partitions = topic.partitions.value_or(1);
-  if (partitions < 1 || partitions > partitions_max)
+  if (partitions < 1 || partitions > partitions_max) {
     return fatal(
         fmt::format("topic \"{}\": a topic in the store has 1 to {} partitions", topic.name, grouped(partitions_max)));
+  }
   PAWL_TRY(tx.lock("topics"));
   Values columns = policy_of(topic);
   columns.insert(columns.end(), {topic.name, partitions});

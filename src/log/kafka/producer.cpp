@@ -147,6 +147,7 @@ class KafkaProducer final : public Producer {
     for (std::string_view rest = record.headers; !rest.empty();) {
       const auto [name, value] = take_pair(rest);
       if (!is_header_name(name)) return unfit("a header's name is not UTF-8, or holds a NUL; rename it");
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the sizes are given.
       rd_kafka_header_add(headers.get(), name.data(), std::ssize(name), value.data(), std::ssize(value));
     }
     // To librdkafka the time 0 means now, and the partition -1 any.

@@ -65,15 +65,18 @@ KafkaProperties defaults_for(const KafkaProperties& given, Role role) {
     case Role::member:
       if (value_of(given, "group.protocol") == "consumer") return {};  // The broker decides those.
       // A member's thread does nothing else, and a fence makes a wrong eviction harmless.
-      return {{"session.timeout.ms", "6000"}, {"heartbeat.interval.ms", "500"}};
+      return {{"session.timeout.ms", "6000"},
+              {"heartbeat.interval.ms", "500"},
+              {"topic.metadata.refresh.interval.ms", "5000"}};  // How soon it hears of new partitions.
   }
   std::unreachable();
 }
 
 std::string own_refusal(const std::string& name, const std::string& value) {
-  if ((name == "enable.auto.commit" || name == "enable.auto.offset.store") && is_true(value))
+  if ((name == "enable.auto.commit" || name == "enable.auto.offset.store") && is_true(value)) {
     return "would commit records before they are applied; Pawl keeps the offsets in the store, and copies them to the "
            "group";
+  }
   if (name == "auto.offset.reset" && value != "error")
     return "would skip records in silence; `start` in the source says where a new pipeline begins";
   if (name == "group.id") return "belongs to one pipeline; write `group` in its source";
