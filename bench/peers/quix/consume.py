@@ -5,6 +5,7 @@ Usage: consume.py sum|append BROKERS TOPIC GROUP POSTGRES_URL
 """
 
 import io
+import os
 import sys
 from collections import Counter
 from typing import Any
@@ -15,6 +16,10 @@ from quixstreams import Application
 from quixstreams.sinks import BaseSink
 
 ADD = "INSERT INTO revenue VALUES %s ON CONFLICT (city) DO UPDATE SET total = revenue.total + excluded.total"
+
+
+def tell(count: int) -> None:
+    os.write(1, b"%d\n" % count)  # In one piece, since the processes share a pipe.
 
 
 class Postgres(BaseSink):  # type: ignore[misc]
@@ -28,7 +33,7 @@ class Postgres(BaseSink):  # type: ignore[misc]
 
     def add(self, value: dict[str, Any], **_: object) -> None:
         if not self.orders:
-            print(0, flush=True)
+            tell(0)
         self.orders.append(value)
 
     def flush(self) -> None:
@@ -42,7 +47,7 @@ class Postgres(BaseSink):  # type: ignore[misc]
             else:
                 rows = [f"{o['event_id']}\t{o['city']}\t{o['status']}\t{o['total']['amount']}\n" for o in self.orders]
                 cursor.copy_from(io.StringIO("".join(rows)), "orders", size=1 << 20)
-        print(len(self.orders), flush=True)
+        tell(len(self.orders))
         self.orders.clear()
 
 
