@@ -98,4 +98,10 @@ Result<std::int64_t> TimeReader::date(std::string_view text) const {
   return local / microseconds_per_day;
 }
 
+std::optional<Instant> time_spelled(std::string_view text) {
+  static const TimeReader reader{"", ""};
+  const Result<std::int64_t> time = reader.timestamp(text);
+  return time ? std::optional{instant_of(*time)} : std::nullopt;
+}
+
 }  // namespace pawl::detail

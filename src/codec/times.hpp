@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include <pawl/clock.hpp>
 #include <pawl/result.hpp>
 
 namespace pawl::detail {
@@ -30,5 +32,8 @@ class TimeReader {
   std::string format_;
   std::shared_ptr<const Zone> zone_;
 };
+
+// In any spelling that has one reading; otherwise none.
+[[nodiscard]] std::optional<Instant> time_spelled(std::string_view text);
 
 }  // namespace pawl::detail

@@ -69,9 +69,19 @@ JsonObject& JsonObject::add_json(std::string_view name, std::string_view json) {
 }
 
 void pack_pair(std::string& packed, std::string_view name, std::string_view value) {
-  for (const std::string_view text : {name, value}) {
-    packed.append(std::to_string(text.size())).append(1, ':').append(text).push_back(',');
-  }
+  constexpr std::size_t digits_max = 20;
+  const std::size_t before = packed.size();
+  const auto write = [&](char* begin, std::size_t /*room*/) {
+    char* out = begin + before;
+    for (const std::string_view text : {name, value}) {
+      out = std::to_chars(out, out + digits_max, text.size()).ptr;
+      *out++ = ':';
+      out += text.copy(out, text.size());
+      *out++ = ',';
+    }
+    return out - begin;
+  };
+  packed.resize_and_overwrite(before + name.size() + value.size() + (2 * (digits_max + 2)), write);
 }
 
 std::pair<std::string_view, std::string_view> take_pair(std::string_view& packed) {

@@ -25,9 +25,7 @@ void remove_header(Headers& headers, std::string_view name) {
 }
 
 std::optional<Instant> time_in(const Headers& headers, std::string_view name) {
-  static const TimeReader reader{"", ""};
-  const Result<std::int64_t> time = reader.timestamp(find_header(headers, name).value_or(""));
-  return time ? std::optional{instant_of(*time)} : std::nullopt;
+  return time_spelled(find_header(headers, name).value_or(""));
 }
 
 }  // namespace
@@ -56,14 +54,14 @@ std::string uuid_of(std::string_view seed) {
   Hash128 bits = hash128(seed);
   bits[6] = static_cast<char>((static_cast<unsigned char>(bits[6]) & 0x0FU) | 0x80U);  // Version 8: one's own scheme.
   bits[8] = static_cast<char>((static_cast<unsigned char>(bits[8]) & 0x3FU) | 0x80U);
-  std::string text;
-  text.reserve(36);
+  std::string text(36, '-');
+  char* out = text.data();
   for (std::size_t i = 0; i < bits.size(); ++i) {
     constexpr std::string_view digits = "0123456789abcdef";
     const auto byte = static_cast<unsigned char>(bits.at(i));
-    if (i == 4 || i == 6 || i == 8 || i == 10) text += '-';
-    text += digits[byte / 16];
-    text += digits[byte % 16];
+    if (i == 4 || i == 6 || i == 8 || i == 10) ++out;
+    *out++ = digits[byte / 16];
+    *out++ = digits[byte % 16];
   }
   return text;
 }

@@ -11,11 +11,8 @@
 namespace pawl::detail {
 namespace {
 
-std::optional<Instant> time_in(const Value& value) {
-  static const TimeReader reader{"", ""};
-  if (value.is_null()) return std::nullopt;
-  const Result<std::int64_t> time = reader.timestamp(value.text());
-  return time ? std::optional{instant_of(*time)} : std::nullopt;
+std::optional<Instant> creation_time(const Value& value) {
+  return value.is_null() ? std::nullopt : time_spelled(value.text());
 }
 
 std::string json_list(const std::vector<std::string>& items) { return "[" + join(items, ",") + "]"; }
@@ -111,7 +108,7 @@ Result<std::vector<OutboxRow>> OutboxTable::read(Tx& tx, const std::vector<std::
                     .event_id = std::move(row[5]),
                     .event_type = std::move(row[6]),
                     .headers = std::move(row[7]),
-                    .time = time_in(row[8])});
+                    .time = creation_time(row[8])});
   }
   return rows;
 }
@@ -130,7 +127,7 @@ Result<bool> OutboxTable::is_empty(Tx& tx) const {
 
 Result<OutboxLag> OutboxTable::lag(Tx& tx) const {
   const Table table = PAWL_TRY(tx.query(lag_));
-  return OutboxLag{.rows = table.rows[0][0].integer(), .oldest = time_in(table.rows[0][1])};
+  return OutboxLag{.rows = table.rows[0][0].integer(), .oldest = creation_time(table.rows[0][1])};
 }
 
 }  // namespace pawl::detail

@@ -187,6 +187,18 @@ def test_neither_a_slow_handler_nor_a_locked_store_loses_its_place_in_the_group(
     pawl.stop(process)
 
 
+def test_each_record_is_fetched_once_though_the_groups_member_is_another_client(on_kafka):
+    pawl = on_kafka.pawl
+    on_kafka.run_as({"partitions": 2}, top={"kafka": on_kafka.kafka.settings | {"debug": "fetch"}})
+    process = pawl.start()
+    eventually(lambda: "reading" in pawl.log())
+    for done in (10, 20):
+        on_kafka.kafka.produce(on_kafka.orders, spread(range(10), 2))
+        pawl.await_done(done)
+    pawl.stop(process)
+    assert sum(map(int, re.findall(r"Enqueue (\d+) message", pawl.log()))) == 20
+
+
 def test_two_sqlite_stores_in_one_group_are_named_as_a_mistake(on_kafka, tmp_path):
     on_kafka.run_as({"partitions": 2})
     first = on_kafka.pawl.start()

@@ -51,6 +51,13 @@ KafkaClient::~KafkaClient() {
   if (handle_ != nullptr) rd_kafka_destroy_flags(handle_, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
 }
 
+std::optional<std::size_t> KafkaClient::number(const char* property) const {
+  std::array<char, 32> text{};
+  std::size_t size = text.size();
+  if (rd_kafka_conf_get(rd_kafka_conf(handle_), property, text.data(), &size) != RD_KAFKA_CONF_OK) return std::nullopt;
+  return std::strtoull(text.data(), nullptr, 10);
+}
+
 void KafkaClient::note(std::string_view facility, std::string_view line) {
   if (facility != "FAIL") return;
   if (line.starts_with("[thrd:")) line.remove_prefix(line.find("]: ") + std::string_view{"]: "}.size());

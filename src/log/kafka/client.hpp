@@ -48,6 +48,9 @@ class KafkaClient {
   [[nodiscard]] rd_kafka_t* handle() const { return handle_; }
   [[nodiscard]] void* owner() const { return owner_; }
 
+  // The value in force of a property that is a number; none if this librdkafka does not have it.
+  [[nodiscard]] std::optional<std::size_t> number(const char* property) const;
+
   // Any thread may call these three. The trouble is of the kind `authorization` or `unavailable`.
   [[nodiscard]] std::optional<Refusal> trouble() const;
   void forget_trouble();

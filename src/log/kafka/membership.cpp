@@ -106,12 +106,12 @@ class Member {
       if (assigns) held_.push_back(partition);
       item.offset = RD_KAFKA_OFFSET_END;
     }
-    if (assigns) rd_kafka_pause_partitions(handle, &list);
     if (cooperative) {
       rd_kafka_error_destroy((assigns ? rd_kafka_incremental_assign : rd_kafka_incremental_unassign)(handle, &list));
     } else {
       rd_kafka_assign(handle, assigns ? &list : nullptr);
     }
+    if (assigns) rd_kafka_pause_partitions(handle, &list);  // Any sooner, librdkafka may not know them.
     assigned_ = assigns || (cooperative && !evicted);
     const std::scoped_lock lock{mutex_};
     assignment_.settled = false;

@@ -1,4 +1,3 @@
-#include <array>
 #include <bit>
 #include <map>
 
@@ -18,13 +17,6 @@ using KafkaHeaders = Owned<rd_kafka_headers_t, rd_kafka_headers_destroy>;
 constexpr std::size_t outlets_max = 1024;                     // Beyond it, the idle ones are forgotten.
 constexpr std::size_t held_bytes_max = std::size_t{4} << 20;  // Of each topic.
 constexpr std::size_t batch_framing_bytes = 64;
-
-std::size_t number_in_force(const KafkaClient& client, const char* property) {
-  std::array<char, 32> text{};
-  std::size_t size = text.size();
-  rd_kafka_conf_get(rd_kafka_conf(client.handle()), property, text.data(), &size);
-  return std::strtoull(text.data(), nullptr, 10);
-}
 
 std::uint64_t tag_of(const rd_kafka_message_t& message) { return std::bit_cast<std::uint64_t>(message._private); }
 
@@ -65,9 +57,9 @@ class KafkaProducer final : public Producer {
       : wake_{std::move(wake)},
         client_{std::move(client)},
         events_{rd_kafka_queue_get_main(client_->handle())},
-        batch_bytes_{std::min(number_in_force(*client_, "batch.size"), number_in_force(*client_, "message.max.bytes"))},
-        timeout_{number_in_force(*client_, "message.timeout.ms")},
-        lingers_{number_in_force(*client_, "linger.ms") > 0} {
+        batch_bytes_{std::min(client_->number("batch.size").value(), client_->number("message.max.bytes").value())},
+        timeout_{client_->number("message.timeout.ms").value()},
+        lingers_{client_->number("linger.ms").value() > 0} {
     if (!wake_) return;
     rd_kafka_queue_cb_event_enable(
         events_.get(), [](rd_kafka_t*, void* self) { static_cast<KafkaProducer*>(self)->wake_(); }, this);

@@ -3,24 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 
 #include "core/json_text.hpp"
 #include "log/kafka/admin.hpp"
 
 namespace pawl::detail {
 namespace {
-
-std::optional<std::size_t> number_set(const KafkaClient& client, const char* property) {
-  std::array<char, 32> text{};
-  std::size_t size = text.size();
-  if (rd_kafka_conf_get(rd_kafka_conf(client.handle()), property, text.data(), &size) != RD_KAFKA_CONF_OK)
-    return std::nullopt;
-  std::size_t number = 0;
-  std::from_chars(text.data(), text.data() + size, number);
-  return number;
-}
 
 Cell copy_of(Arena& arena, const void* bytes, std::size_t size) {
   return bytes == nullptr ? Cell{} : Cell{arena.copy({static_cast<const char*>(bytes), size})};
@@ -33,9 +21,9 @@ class KafkaReader final : public LogReader {
   explicit KafkaReader(KafkaClient& client)
       : client_{client},
         queue_{rd_kafka_queue_new(client.handle())},
-        oversleeps_{!number_set(client, "fetch.queue.backoff.ms")},
-        queue_records_{number_set(client, "queued.min.messages").value_or(0)},
-        queue_bytes_{number_set(client, "queued.max.messages.kbytes").value_or(0) * 1000} {}
+        oversleeps_{!client.number("fetch.queue.backoff.ms")},
+        queue_records_{client.number("queued.min.messages").value_or(0)},
+        queue_bytes_{client.number("queued.max.messages.kbytes").value_or(0) * 1000} {}
   KafkaReader(const KafkaReader&) = delete;
   KafkaReader& operator=(const KafkaReader&) = delete;
   ~KafkaReader() override {
