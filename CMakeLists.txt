@@ -57,6 +57,8 @@ foreach(layer IN LISTS PAWL_LAYERS)
   endif()
 endforeach()
 target_compile_definitions(pawl_core PRIVATE PAWL_VERSION="${PROJECT_VERSION}")
+# GCC takes any included file for a header, in which a class may not have members of an unnamed namespace.
+set_source_files_properties(src/codec/json.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(pawl_io PRIVATE ZLIB_CONST)
 
 include(cmake/install.cmake)

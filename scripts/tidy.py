@@ -35,6 +35,14 @@ def flags_of(entry: dict[str, str]) -> list[str]:
     return shlex.split(command)[1:]
 
 
+def sources_of(entry: dict[str, str]) -> list[Path]:
+    """The files that CMake joins to compile faster are each checked alone."""
+    path = Path(entry["file"])
+    if not path.is_relative_to(ROOT / "build"):
+        return [path]
+    return [Path(name) for name in re.findall(r'#include "(.*\.cpp)"', path.read_text())]
+
+
 def check(entry: dict[str, str], version: bytes) -> bool:
     path = Path(entry["file"])
     rules = [folder / ".clang-tidy" for folder in path.parents if (folder / ".clang-tidy").is_file()]
@@ -60,10 +68,10 @@ def main() -> int:
     version = subprocess.check_output([TIDY, "--version"])
     wanted = [Path(argument).resolve() for argument in sys.argv[1:]] or [ROOT]
     entries = [
-        entry
+        entry | {"file": str(source)}
         for entry in json.loads(Path("build/compile_commands.json").read_text())
-        if not Path(entry["file"]).is_relative_to(ROOT / "build")
-        and any(Path(entry["file"]).is_relative_to(place) for place in wanted)
+        for source in sources_of(entry)
+        if any(source.is_relative_to(place) for place in wanted)
     ]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         passed = list(pool.map(lambda entry: check(entry, version), entries))

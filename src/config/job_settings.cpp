@@ -8,19 +8,19 @@
 namespace pawl::detail {
 namespace {
 
-struct Draft {
+struct JobDraft {
   JobType type;
   SinkDraft handler;
   Retry retry;
 };
 
 // These may stand in the type or in its handler.
-Group shared_settings(Draft& draft) {
+Group shared_settings(JobDraft& draft) {
   return call_settings(draft.handler) +
          Group{sql("setup", draft.type.setup, "Statements to run at each start, such as CREATE TABLE IF NOT EXISTS.")};
 }
 
-Group type_settings(Draft& draft) {
+Group type_settings(JobDraft& draft) {
   JobType& type = draft.type;
   Group members{
       group("handler",
@@ -47,7 +47,7 @@ Result<JobType> read_type(const Node& node) {
   if (const Node* handler = node.find("handler"); handler != nullptr && handler->find("table") != nullptr) {
     return handler->find("table")->wrong("`table` is for a pipeline's sink; in a handler, write the INSERT in `sql`");
   }
-  Draft draft;
+  JobDraft draft;
   draft.type.name = node.key;
   PAWL_TRY(read_group(node, type_settings(draft), fmt::format("job type \"{}\"", printable(node.key))));
   PAWL_TRY(refuse_twice(node, "handler", shared_settings(draft)));
@@ -61,7 +61,7 @@ Result<JobType> read_type(const Node& node) {
 }  // namespace
 
 Setting jobs_setting(std::vector<JobType>& types) {
-  Draft example;
+  JobDraft example;
   const auto add = [&types](const Node& node) -> Result<> {
     types.push_back(PAWL_TRY(read_type(node)));
     return {};

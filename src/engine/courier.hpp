@@ -8,7 +8,7 @@
 
 namespace pawl::detail {
 
-using ProducerOpener = std::function<Result<std::unique_ptr<Producer>>()>;
+using ProducerReopener = std::function<Result<std::unique_ptr<Producer>>()>;
 
 // Calls `report`, if there is one, and drops its exceptions.
 void deliver(const Publisher::Callback& report, const Delivery& delivery) noexcept;
@@ -22,7 +22,7 @@ class Courier {
   };
 
   // The producers must wake the queue. `reopen` replaces one that is in trouble, since some never recover.
-  Courier(PublishQueue& queue, std::unique_ptr<Producer> producer, ProducerOpener reopen, Options options)
+  Courier(PublishQueue& queue, std::unique_ptr<Producer> producer, ProducerReopener reopen, Options options)
       : queue_{queue}, producer_{std::move(producer)}, reopen_{std::move(reopen)}, options_{options} {}
 
   // Returns once the queue is closed.
@@ -40,7 +40,7 @@ class Courier {
 
   PublishQueue& queue_;
   std::unique_ptr<Producer> producer_;
-  ProducerOpener reopen_;
+  ProducerReopener reopen_;
   Options options_;
   QueuedEvents sent_;  // Each list is in the order of publishing, and these came before those that wait.
   QueuedEvents waiting_;

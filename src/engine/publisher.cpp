@@ -87,7 +87,7 @@ class Publisher::Parts {
     // Reports will tell of a topic that is still missing.
     if (kafka) std::ignore = create_topics(settings, *open_log(settings, *store_, properties));
     log_ = open_log(settings, *store_, properties);
-    const ProducerOpener open = [this] { return log_->producer([this] { queue.wake(); }); };
+    const ProducerReopener open = [this] { return log_->producer([this] { queue.wake(); }); };
     courier_.emplace(queue, PAWL_TRY(open()), open, Courier::Options{.timeout = options.timeout, .retries = !kafka});
     thread_ = std::thread{[this] {
       running_here = this;

@@ -13,7 +13,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr ReadLimits one_read{.records = 5000, .bytes = std::size_t{4} << 20U, .wait = 50ms};
+constexpr ReadLimits scan_limits{.records = 5000, .bytes = std::size_t{4} << 20U, .wait = 50ms};
 constexpr Duration silence_max = 2s;
 
 Result<> start_all(LogReader& reader, const Scan& scan) {
@@ -77,7 +77,7 @@ Result<> scan_topic(TopicLog& log, Scan scan, const RunVisitor& visit) {
   const auto read = [&]() -> Result<std::vector<LogRun>> {
     if (!started) PAWL_TRY(start_all(*reader, scan));
     arena.clear();
-    return reader->read(arena, one_read);
+    return reader->read(arena, scan_limits);
   };
   for (Instant heard_at = clock.now(); !scan.empty();) {
     const Instant asked_at = clock.now();
@@ -87,7 +87,7 @@ Result<> scan_topic(TopicLog& log, Scan scan, const RunVisitor& visit) {
     std::vector<LogRun> runs = std::move(answer).value_or(std::vector<LogRun>{});
     for (LogRun& run : runs) PAWL_TRY(advance(scan, *reader, run));
     if (!PAWL_TRY(visit(runs))) break;
-    if (runs.empty()) clock.sleep_until(asked_at + one_read.wait);
+    if (runs.empty()) clock.sleep_until(asked_at + scan_limits.wait);
     // Kafka's reader says nothing of a broker that is gone, but a question does.
     const bool silent = runs.empty() && !follows && asked_at - heard_at > silence_max;
     if (silent) PAWL_TRY(log.ranges({&scan.begin()->first, 1}));

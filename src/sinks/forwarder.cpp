@@ -21,7 +21,7 @@ using namespace std::chrono_literals;
 constexpr std::int64_t rows_at_once = 500;
 constexpr std::int64_t bytes_at_once = std::int64_t{4} << 20U;
 constexpr Duration lease = 10s;
-constexpr Duration look_interval = 1s;
+constexpr Duration forwarding_interval = 1s;
 constexpr Duration reap_interval = 2ms;
 
 class Forwarder final : public Chore {
@@ -45,7 +45,7 @@ class Forwarder final : public Chore {
           idle_ ? Result<>{} : transact(connection, Access::write, [this](Tx& tx) { return take(tx); });
       if (!taken) ids_.clear();
       PAWL_TRY(taken);
-      next_step_ = ids_.empty() ? now + look_interval : now;
+      next_step_ = ids_.empty() ? now + forwarding_interval : now;
       taken_at_ = now;
       if (ids_.empty()) return false;
     }

@@ -9,7 +9,7 @@
 namespace pawl::detail {
 namespace {
 
-constexpr int readers_kept = 8;
+constexpr int matched_readers_kept = 8;
 
 class Matcher {
  public:
@@ -58,7 +58,7 @@ class Matcher {
     match.kinship = Kinship::continued;
     match.partition = best->partition;
     taken_.insert(best->partition);
-    if (best == candidates.back() && ++readers_ <= readers_kept) match.at_mark = std::move(open);
+    if (best == candidates.back() && ++readers_ <= matched_readers_kept) match.at_mark = std::move(open);
     return {};
   }
 

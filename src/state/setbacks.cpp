@@ -16,7 +16,7 @@ namespace pawl::detail {
 namespace {
 
 constexpr std::size_t history_reason_max = 400;
-constexpr std::size_t rows_at_once = 1000;
+constexpr std::size_t setbacks_at_once = 1000;
 constexpr std::size_t bytes_at_once = std::size_t{4} << 20U;
 
 // "00-<trace id>-<span id>-01", as W3C Trace Context has it.
@@ -133,7 +133,7 @@ class Writer {
                      or_null(setback.group),
                      or_null(setback.forward_to)});
     bytes_ += entry.raw.size() + part.payload.text().size();
-    return rows_.size() < rows_at_once && bytes_ < bytes_at_once ? Result<>{} : flush();
+    return rows_.size() < setbacks_at_once && bytes_ < bytes_at_once ? Result<>{} : flush();
   }
 
   Result<> flush() {

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::int64_t rows_at_once = 5000;
 
-Instant time_in(const Value& value) { return value.is_null() ? never : instant_of(value.integer()); }
+Instant time_or_never(const Value& value) { return value.is_null() ? never : instant_of(value.integer()); }
 
 // Runs a statement that takes a queue, a time and a limit, and returns the keys whose order it touched.
 Result<bool> reorder(Tx& tx, std::string_view sql, const std::string& queue, Instant time) {
@@ -44,9 +44,9 @@ Result<Outlook> read_outlook(Tx& tx, const std::string& queue, PriorityRange pri
                  .incoming = !row[2].is_null(),
                  .unordered = !row[3].is_null(),
                  .ready = !row[4].is_null() || !row[5].is_null(),
-                 .next_timer = time_in(row[6]),
-                 .first_lease_end = time_in(row[7]),
-                 .own_lease_end = time_in(row[8])};
+                 .next_timer = time_or_never(row[6]),
+                 .first_lease_end = time_or_never(row[7]),
+                 .own_lease_end = time_or_never(row[8])};
 }
 
 Result<bool> fire_timers(Tx& tx, const std::string& queue) {

@@ -5,11 +5,9 @@
 namespace pawl::test {
 namespace {
 
-using Kind = HandlerSimulation::Kind;
-
 ON_EVERY_STORE(HandlerSimulator);
 
-std::map<std::string, int> simulate(Dialect dialect, Kind kind) {
+std::map<std::string, int> simulate(Dialect dialect, HandlerSimulation::Kind kind) {
   const char* wanted = std::getenv("PAWL_SEEDS");
   const int seeds = (wanted != nullptr ? std::stoi(wanted) : 1000) / (dialect == Dialect::sqlite ? 5 : 100);
   std::map<std::string, int> hits;
@@ -22,12 +20,12 @@ std::map<std::string, int> simulate(Dialect dialect, Kind kind) {
 }
 
 TEST_P(HandlerSimulator, KeysKeepTheirOrderThroughParkingAndCrashes) {
-  auto hits = simulate(GetParam(), Kind::pipeline);
+  auto hits = simulate(GetParam(), HandlerSimulation::Kind::pipeline);
   for (const char* what : {"parked", "crash", "cut"}) EXPECT_GT(hits[what], 0) << what;
 }
 
 TEST_P(HandlerSimulator, EachJobCompletesOnceAndNoKeyHasTwoLeases) {
-  auto hits = simulate(GetParam(), Kind::jobs);
+  auto hits = simulate(GetParam(), HandlerSimulation::Kind::jobs);
   for (const char* what : {"lease lost", "crash", "cut"}) EXPECT_GT(hits[what], 0) << what;
 }
 
@@ -56,7 +54,7 @@ class ForgetfulSink final : public detail::Sink {
 TEST(HandlerSimulatorItself, CatchesARecordThatOvertakesAParkedOne) {
   int caught = 0;
   for (std::uint64_t seed = 0; seed < 10; ++seed) {
-    HandlerSimulation simulation{seed, Dialect::sqlite, Kind::pipeline};
+    HandlerSimulation simulation{seed, Dialect::sqlite, HandlerSimulation::Kind::pipeline};
     simulation.tamper = [](Plan& plan) { plan.sink = std::make_unique<ForgetfulSink>(std::move(plan.sink)); };
     caught += simulation.run() == "a record overtook one of its key" ? 1 : 0;
   }

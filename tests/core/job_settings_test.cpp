@@ -260,7 +260,7 @@ TEST(SettingsFromAProgram, AreCheckedToo) {
   EXPECT_THAT(with(HandlerSink{.call = Function{}}), HasSubstr("nothing to call"));
   EXPECT_THAT(with(HandlerSink{.call = Exec{}}), HasSubstr("needs a program"));
   EXPECT_THAT(with(TableSink{.table = "t"}), HasSubstr("a table cannot be a handler"));
-  EXPECT_THAT(with(std::shared_ptr<Sink>{}), HasSubstr("it needs a handler"));
+  EXPECT_THAT(with(std::shared_ptr<pawl::Sink>{}), HasSubstr("it needs a handler"));
   EXPECT_THAT(mistake({.jobs = {type, type}}), HasSubstr("another job type has this name"));
   EXPECT_THAT(mistake({.retry = {.gaps = {-1s}}}), HasSubstr("each wait"));
   EXPECT_THAT(mistake({.pipelines = {{.name = "p",

@@ -13,7 +13,7 @@ namespace pawl::test {
 namespace {
 
 constexpr std::size_t items_in_all = 60;
-constexpr int steps_with_faults = 700;
+constexpr int faulty_steps = 700;
 
 }  // namespace
 
@@ -206,9 +206,9 @@ bool HandlerSimulation::drained() {
 
 std::string HandlerSimulation::run() {
   for (int steps = 0; broken_.empty(); ++steps) {
-    faults_ = steps < steps_with_faults;
+    faults_ = steps < faulty_steps;
     step();
-    require(steps < 20 * steps_with_faults, "it made no progress once the faults were over");
+    require(steps < 20 * faulty_steps, "it made no progress once the faults were over");
     if (!std::exchange(committed_, false)) continue;
     check_store();
     if (!faults_ && drained()) break;
