@@ -53,6 +53,7 @@ class Postgres(BaseSink):  # type: ignore[misc]
 
 def main(work: str, brokers: str, topic: str, group: str, url: str) -> None:
     application = Application(
+        state_dir=f"state-{os.getpid()}",  # Two that create one folder at once can crash.
         broker_address=brokers,
         consumer_group=group,
         auto_offset_reset="earliest",
