@@ -138,7 +138,7 @@ class KafkaProducer final : public Producer {
     KafkaHeaders headers{record.headers.empty() ? nullptr : rd_kafka_headers_new(8)};
     for (std::string_view rest = record.headers; !rest.empty();) {
       const auto [name, value] = take_pair(rest);
-      if (!is_header_name(name)) return unfit("a header's name is not UTF-8, or holds a NUL; rename it");
+      if (!is_kafka_header_name(name)) return unfit("a header's name is not UTF-8, or holds a NUL; rename it");
       // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the sizes are given.
       rd_kafka_header_add(headers.get(), name.data(), std::ssize(name), value.data(), std::ssize(value));
     }

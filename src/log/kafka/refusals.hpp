@@ -21,7 +21,7 @@ namespace pawl::detail {
 }
 
 // Java's client reads a name as UTF-8, and librdkafka only up to a NUL.
-[[nodiscard]] inline bool is_header_name(std::string_view name) {
+[[nodiscard]] inline bool is_kafka_header_name(std::string_view name) {
   if (std::ranges::all_of(name, [](unsigned char c) { return c > 0 && c < 0x80; })) return true;
   return !name.contains('\0') && is_utf8(name);
 }
