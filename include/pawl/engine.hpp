@@ -33,12 +33,21 @@ struct Logging {
   LogFormat format = LogFormat::text;
 };
 
+// A database view over one of several pipelines' tables.
+struct View {
+  std::string name{};
+  std::vector<std::string> versions{};  // The first serves until there is a switch.
+  std::vector<std::string> key{};
+  std::vector<std::string> elsewhere{};  // The versions that other processes run, and these settings lack.
+};
+
 // All that a pawl.yaml holds, and what only a program can give.
 struct Settings {
   std::string store = "pawl.db";  // A SQLite file, ":memory:", or a postgresql:// URL.
   KafkaProperties kafka{};        // With none, topics are in the store.
   std::vector<Topic> topics{};
   std::vector<Pipeline> pipelines{};
+  std::vector<View> views{};
   std::vector<JobType> jobs{};
   std::vector<Schedule> schedules{};
   Retry retry{};  // For the job types that have none.

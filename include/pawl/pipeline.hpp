@@ -39,6 +39,7 @@ struct FileSource {
   Rewritten rewritten = Rewritten::stop;
   Duration settle{};
   std::string done_marker{};
+  bool accept_gaps = false;
 };
 
 struct TableSink {

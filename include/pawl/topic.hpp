@@ -34,6 +34,7 @@ struct TopicSource {
   std::vector<std::string> topics{};
   std::string group{};  // By default the pipeline's name.
   std::optional<Start> start{};
+  bool accept_gaps = false;
 };
 
 // Which column of an outbox table holds what. An empty name means that there is none.

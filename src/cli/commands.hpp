@@ -15,6 +15,7 @@ namespace pawl::detail {
 
 Result<Exit> init_command(const Invocation& invocation);
 Result<Exit> check_command(const Invocation& invocation);
+Result<Exit> verify_command(const Invocation& invocation);
 Result<Exit> migrate_command(const Invocation& invocation);
 Result<Exit> settings_command(const Invocation& invocation);
 
@@ -43,6 +44,11 @@ Result<Exit> topic_describe_command(const Invocation& invocation);
 Result<Exit> topic_produce_command(const Invocation& invocation);
 Result<Exit> topic_consume_command(const Invocation& invocation);
 Result<Exit> topic_compact_command(const Invocation& invocation);
+
+Result<Exit> view_list_command(const Invocation& invocation);
+Result<Exit> view_diff_command(const Invocation& invocation);
+Result<Exit> view_switch_command(const Invocation& invocation);
+Result<Exit> view_drop_command(const Invocation& invocation);
 
 // These two serve `pawl incident` as well.
 Result<Exit> job_list_command(const Invocation& invocation);

@@ -8,7 +8,7 @@
 #include "codec/json.hpp"
 #include "core/json_text.hpp"
 #include "core/text.hpp"
-#include "ops/topic_scan.hpp"
+#include "log/scan.hpp"
 
 namespace pawl::detail {
 namespace {

@@ -67,6 +67,23 @@ struct TopicArguments {
   std::string from{};
 };
 
+struct ViewArguments {
+  std::string name{};
+  std::string version{};
+  std::string against{};
+  std::int64_t samples = 10;
+  std::string wait = "10s";
+  bool change_columns = false;
+};
+
+struct VerifyArguments {
+  std::string key{};
+  std::size_t limit = 1000;
+  std::string setup{};
+  std::vector<std::string> ignored{};
+  std::string store{};
+};
+
 struct Invocation;
 using Command = Result<Exit> (*)(const Invocation&);
 
@@ -109,6 +126,8 @@ struct Invocation {
   JobArguments job{};
   StagedArguments staged{};
   TopicArguments topics{};
+  ViewArguments view{};
+  VerifyArguments verify{};
 };
 
 // An exit code comes back once help or an error has been printed.

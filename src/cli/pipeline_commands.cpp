@@ -4,6 +4,7 @@
 #include "cli/output.hpp"
 #include "core/text.hpp"
 #include "ops/pipeline_actions.hpp"
+#include "ops/wiping.hpp"
 
 namespace pawl::detail {
 namespace {
@@ -22,12 +23,14 @@ Result<Exit> carry_out(const Invocation& invocation, const Action& action) {
 
 Result<Exit> wipe_command(const Invocation& invocation, Wipe wipe) {
   return carry_out(invocation, [&](Desk& desk, const std::string& /*first*/) -> Result<Deed> {
-    const std::vector<std::string> tables = PAWL_TRY(tables_to_wipe(desk, invocation.pipelines, wipe));
-    const std::string touched = fmt::format("{} the table{} {}, and ", wipe == Wipe::reset ? "empty" : "drop",
-                                            tables.size() > 1 ? "s" : "", join(tables));
+    const WipePlan plan = PAWL_TRY(plan_wipe(desk, {.names = invocation.pipelines, .wipe = wipe, .force = invocation.force}));
+    const std::vector<std::string>& tables = plan.tables;
+    const std::string shown = plan.views.empty() ? "" : ", which readers see in the view " + join(plan.views);
+    const std::string touched = fmt::format("{} the table{} {}{}, and ", wipe == Wipe::reset ? "empty" : "drop",
+                                            tables.size() > 1 ? "s" : "", join(tables), shown);
     PAWL_TRY(confirm(invocation, fmt::format("{}delete the checkpoints, ids, parked records and dead letters of {}",
                                              tables.empty() ? "" : touched, join(invocation.pipelines))));
-    return wipe_pipelines(desk, invocation.pipelines, wipe);
+    return wipe_pipelines(desk, plan);
   });
 }
 

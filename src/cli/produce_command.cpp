@@ -15,7 +15,7 @@
 #include "log/kafka/properties.hpp"
 #include "ops/line_input.hpp"
 #include "ops/line_publisher.hpp"
-#include "ops/topic_scan.hpp"
+#include "log/scan.hpp"
 #include "ops/topics.hpp"
 
 namespace pawl::detail {

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "config/lookups.hpp"
 #include "config/validation.hpp"
 #include "core/text.hpp"
 
@@ -53,7 +54,9 @@ class Checker {
 // 1 to 100 bytes of letters, digits, underscores and `marks`.
 [[nodiscard]] bool is_name(const std::string& name, std::string_view marks);
 
-void check_pipeline(Checker& checker, const Pipeline& pipeline);
+void check_pipeline(Checker& checker, const Pipeline& pipeline, bool is_version);
+// Of one of the views of `settings`.
+void check_view(Checker& checker, const Settings& settings, const View& view);
 void check_job_type(Checker& checker, const JobType& type);
 void check_schedule(Checker& checker, const Schedule& schedule);
 

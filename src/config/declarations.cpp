@@ -11,6 +11,7 @@ Group declare_settings(Settings& settings) {
                     "librdkafka's properties, such as `bootstrap.servers`. Without it, topics are kept in the store."),
       topics_setting(settings.topics),
       pipelines_setting(settings.pipelines),
+      views_setting(settings.views),
       jobs_setting(settings.jobs),
       schedules_setting(settings.schedules),
       retry_setting(settings.retry, "For the job types that have no `retry` of their own."),

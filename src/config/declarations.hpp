@@ -14,6 +14,7 @@ namespace pawl::detail {
 
 // Its parts.
 [[nodiscard]] Setting pipelines_setting(std::vector<Pipeline>& pipelines);
+[[nodiscard]] Setting views_setting(std::vector<View>& views);
 [[nodiscard]] Setting jobs_setting(std::vector<JobType>& types);
 [[nodiscard]] Setting schedules_setting(std::vector<Schedule>& schedules);
 [[nodiscard]] Setting fields_setting(std::vector<Field>& fields, std::string doc);

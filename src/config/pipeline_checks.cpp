@@ -15,7 +15,7 @@ class PipelineChecker {
     std::ranges::transform(pipeline.fields, std::back_inserter(field_names_), &Field::name);
   }
 
-  void check() {
+  void check(bool is_version) {
     checker_.require(is_name(pipeline_.name, "-."), {},
                      "a pipeline's name must be 1 to 100 letters, digits, _, - or .");
     check_numbers();
@@ -24,7 +24,7 @@ class PipelineChecker {
     require_fields(pipeline_.dedupe, {"dedupe"});
     check_source();
     check_sink();
-    check_calling();
+    check_calling(is_version);
   }
 
  private:
@@ -108,7 +108,7 @@ class PipelineChecker {
         {"sink", "newer"}, "`newer` cannot be part of `key`");
   }
 
-  void check_calling() {
+  void check_calling(bool is_version) {
     const bool calls = std::holds_alternative<HandlerSink>(pipeline_.sink);
     const auto needs_handler = [&](bool used, const std::string& key) {
       checker_.require(calls || !used, beside_or_in("sink", key),
@@ -119,7 +119,7 @@ class PipelineChecker {
         beside_or_in("sink", "transform"),
         "`transform` is for a sink that calls a handler or publishes: `http`, `exec`, a C++ function or `topic`");
     needs_handler(pipeline_.concurrency != 1, "concurrency");
-    needs_handler(pipeline_.rate.calls != 0, "rate");
+    needs_handler(pipeline_.rate.calls != 0 && !is_version, "rate");
     checker_.require(!calls || !pipeline_.processor, {"sink"},
                      "a handler sink cannot have a `processor`; do its work in the handler, `where` or `transform`");
   }
@@ -131,6 +131,6 @@ class PipelineChecker {
 
 }  // namespace
 
-void check_pipeline(Checker& checker, const Pipeline& pipeline) { PipelineChecker{checker, pipeline}.check(); }
+void check_pipeline(Checker& checker, const Pipeline& pipeline, bool is_version) { PipelineChecker{checker, pipeline}.check(is_version); }
 
 }  // namespace pawl::detail

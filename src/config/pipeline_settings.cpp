@@ -15,6 +15,7 @@ struct Draft {
   FileSource file;
   TopicSource topic;
   OutboxSource outbox;
+  std::optional<bool> accept_gaps;
   SinkDraft sink;
 };
 
@@ -40,6 +41,8 @@ Group source_settings(Draft& draft) {
       duration("settle", draft.file.settle, "Read a file only once it has not changed for this long."),
       text("done_marker", draft.file.done_marker,
            "Read `NAME` only once `NAME` plus this suffix exists, such as `.done`."),
+      flag("accept_gaps", draft.accept_gaps,
+           "Lets a version of a view start although part of its log is gone. By default it refuses."),
   };
   return std::move(members) + topic_source_settings(draft.topic) + outbox_settings(draft.outbox) +
          documented_as(reading_settings(draft), "The same as on the pipeline.");
@@ -80,7 +83,8 @@ Group pipeline_settings(Draft& draft) {
             "What to do with them: one of `table`, `sql`, `each`, `topic`, `http` and `exec`. Required."),
       count("concurrency", pipeline.concurrency,
             "With `http` or `exec`: the most calls at once on each node, up to 4096. One key stays in order."),
-      rate("rate", pipeline.rate, "With `http` or `exec`: the most calls on each node. By default no limit."),
+      rate("rate", pipeline.rate, "With `http` or `exec`: the most calls on each node. For a version of a view: the most records while it does "
+           "not serve. By default no limit."),
       choice("on_failure", pipeline.on_failure, {"dead_letter", "stop"},
              "Whether a rejected record is set aside, or halts the pipeline just before it."),
       share("max_rejected", pipeline.max_rejected,
@@ -115,6 +119,8 @@ Result<> choose_source(const Node& owner, Draft& draft) {
   for (const Node* node : {source, &owner}) {
     if (kind != "file") PAWL_TRY(refuse(*node, {"settle", "done_marker", "rewritten"}, "a `file` " + other));
   }
+  if (kind == "outbox") PAWL_TRY(refuse(*source, {"accept_gaps"}, "a `topic` or `file` " + other));
+  draft.file.accept_gaps = draft.topic.accept_gaps = draft.accept_gaps.value_or(false);
   if (kind == "file") draft.pipeline.source = draft.file;
   if (kind == "topic") draft.pipeline.source = draft.topic;
   if (kind == "outbox") draft.pipeline.source = draft.outbox;

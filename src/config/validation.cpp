@@ -27,12 +27,6 @@ bool is_name(const std::string& name, std::string_view marks) {
   return !name.empty() && name.size() <= 100 && std::ranges::all_of(name, fits) && printable(name) == name;
 }
 
-std::string group_of(const Pipeline& pipeline) {
-  const auto* source = std::get_if<TopicSource>(&pipeline.source);
-  if (source == nullptr) return "";
-  return source->group.empty() ? pipeline.name : source->group;
-}
-
 std::optional<Mistake> find_mistake(const Settings& settings) {
   Checker checker;
   checker.postgres = is_postgres(settings.store);
@@ -46,12 +40,14 @@ std::optional<Mistake> find_mistake(const Settings& settings) {
   check_each(checker, settings.topics, "topics", "topic", check_topic);
   int readers_of_input = 0;
   check_each(checker, settings.pipelines, "pipelines", "pipeline", [&](Checker& inside, const Pipeline& pipeline) {
-    check_pipeline(inside, pipeline);
+    check_pipeline(inside, pipeline, view_of(settings, pipeline.name) != nullptr);
     check_topic_use(inside, settings, pipeline);
     const auto* file = std::get_if<FileSource>(&pipeline.source);
     if (file != nullptr && file->file == "-")
       inside.require(++readers_of_input == 1, {"source"}, "only one pipeline can read standard input");
   });
+  check_each(checker, settings.views, "views", "view",
+             [&](Checker& inside, const View& view) { check_view(inside, settings, view); });
   check_each(checker, settings.jobs, "jobs", "job type", check_job_type);
   check_each(checker, settings.schedules, "schedules", "schedule", check_schedule);
   return checker.mistake;

@@ -13,9 +13,6 @@ struct Mistake {
   std::string message{};
 };
 
-// Its consumer group, if it reads topics.
-[[nodiscard]] std::string group_of(const Pipeline& pipeline);
-
 // The first thing wrong with settings, whether they come from a file or from a program.
 [[nodiscard]] std::optional<Mistake> find_mistake(const Settings& settings);
 

@@ -78,6 +78,7 @@ struct Entry {
   std::uint32_t shard = 0;
   bool deleted = false;
   bool cut_short = false;  // `raw` is only its beginning.
+  bool live = true;        // Of a view's versions, this one has the record's effects.
 };
 
 enum class Stage : std::uint8_t {

@@ -102,6 +102,26 @@ class Chore {
   [[nodiscard]] virtual bool idle() const = 0;
 };
 
+// What a pipeline does for being a version of a view, which only the store can say that it is. All calls come from the
+// runner's thread.
+class Duty {
+ public:
+  virtual ~Duty() = default;
+  // At each start: first after the sink's `setup`, and then outside any transaction, before the source is prepared.
+  [[nodiscard]] virtual Result<> set_up(Tx& tx) = 0;
+  [[nodiscard]] virtual Result<> prepare(Connection& connection) = 0;
+  // In the transaction of each `rewind`.
+  [[nodiscard]] virtual Result<> resume(Tx& tx) = 0;
+  // A few times a second. It only reads.
+  [[nodiscard]] virtual Result<> heed(Tx& tx) = 0;
+  // Says which records are `live`.
+  virtual void mark(Batch& batch, Instant now) = 0;
+  // Before a commit of at most `limit` of `rows`, outside any transaction: may keep back the last rows of some shards,
+  // unless `limit` is SIZE_MAX. If all have to wait, it returns when to ask again.
+  [[nodiscard]] virtual Result<std::optional<Instant>> admit(Connection& connection, const Batch& batch, RowList& rows,
+                                                             std::size_t limit, Instant now) = 0;
+};
+
 class Decoder {
  public:
   virtual ~Decoder() = default;

@@ -83,7 +83,7 @@ Cell Relation::derived(const Batch& batch, Row row, const Column& column, std::s
     case Origin::headers: return Cell{scratch = headers_to_json(unpack_pairs(entry.headers))};
     case Origin::raw: return entry.deleted ? Cell{} : Cell{entry.text.empty() ? entry.raw : entry.text};
     case Origin::deleted: return Cell{std::int64_t{entry.deleted ? 1 : 0}};
-    case Origin::live: return Cell{std::int64_t{1}};  // A pipeline that is no view's version is always live.
+    case Origin::live: return Cell{std::int64_t{entry.live ? 1 : 0}};
     case Origin::id: return Cell{scratch = id_of(batch, row, id)};
     case Origin::result: return batch.results.contains(row) ? Cell{batch.results.at(row)} : Cell{};
     case Origin::shard: return Cell{shard.name};

@@ -38,6 +38,10 @@ bool same_letters(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, {}, lower_letter, lower_letter);
 }
 
+bool is_among(std::span<const std::string> names, std::string_view name) {
+  return std::ranges::any_of(names, [name](const std::string& one) { return same_letters(one, name); });
+}
+
 std::string join(std::span<const std::string> parts, std::string_view separator) {
   std::string result;
   for (const std::string& part : parts) {

@@ -28,6 +28,8 @@ constexpr std::string_view trim(std::string_view text) {
 // Lowers ASCII letters only, as SQL does with names.
 [[nodiscard]] std::string lower(std::string_view text);
 [[nodiscard]] bool same_letters(std::string_view a, std::string_view b);
+// Whatever its letter case.
+[[nodiscard]] bool is_among(std::span<const std::string> names, std::string_view name);
 [[nodiscard]] std::string join(std::span<const std::string> parts, std::string_view separator = ", ");
 [[nodiscard]] std::string hex(std::string_view bytes);
 // "1 record", "1,200 records".

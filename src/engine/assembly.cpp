@@ -3,10 +3,11 @@
 #include <fmt/core.h>
 
 #include "codec/decoder.hpp"
-#include "config/validation.hpp"
+#include "config/lookups.hpp"
 #include "core/hash.hpp"
 #include "core/text.hpp"
 #include "engine/logs.hpp"
+#include "engine/versions.hpp"
 #include "handlers/handlers.hpp"
 #include "io/system.hpp"
 #include "log/headers.hpp"
@@ -239,6 +240,8 @@ Plan make_plan(const Settings& settings, const Pipeline& pipeline, const World& 
             .spare_decoder = make_decoder(ReadOptions::of(pipeline)),
             .sink = std::move(sink),
             .create_topics = topic_maker(settings, pipeline, world, store)};
+  if (has_database_sink(pipeline) && can_replay(pipeline))
+    plan.duty = duty_of(settings, pipeline, plan.source->traits(), world, store);
   // Also with no such topics, since earlier settings may have left rows on their way.
   if (std::holds_alternative<TopicSource>(pipeline.source)) add_forwarding(plan, settings, pipeline, world);
   return plan;

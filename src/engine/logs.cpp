@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "config/validation.hpp"
+#include "config/lookups.hpp"
 #include "core/text.hpp"
 #include "engine/assembly.hpp"
 #include "io/system.hpp"
@@ -84,10 +84,12 @@ std::unique_ptr<TopicLog> open_log(const Settings& settings, Store& store, const
 
 TopicOptions topic_options(const Settings& settings, const Pipeline& pipeline, Store& store) {
   const auto& source = std::get<TopicSource>(pipeline.source);
+  const View* view = view_of(settings, pipeline.name);
   TopicOptions options{.pipeline = pipeline.name,
                        .topics = source.topics,
                        .group = group_of(pipeline),
                        .start = source.start.value_or(Edge::earliest),
+                       .adopts = view == nullptr || view->versions.front() == pipeline.name,
                        .open_log = [&store] { return open_embedded_log(store); }};
   for (const std::string& topic : source.topics) {
     for (const Duration wait : retry_topic_waits(pipeline)) options.retry_topics[retry_topic(topic, wait)] = wait;

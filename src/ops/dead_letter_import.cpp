@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
-#include "config/validation.hpp"
+#include "config/lookups.hpp"
 #include "core/json_text.hpp"
 #include "core/origin.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 #include "handlers/header_text.hpp"
 #include "log/failure_headers.hpp"
-#include "ops/topic_scan.hpp"
+#include "log/scan.hpp"
 #include "ops/topics.hpp"
 #include "state/checkpoints.hpp"
 #include "state/imported_letters.hpp"

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "config/lookups.hpp"
 #include "core/text.hpp"
 #include "engine/assembly.hpp"
 
@@ -15,15 +16,18 @@ Desk::Desk(Settings settings, Actor actor)
       store_{open_store(settings_, std::chrono::seconds{15})},
       connection_{store_->connect()} {}
 
-const Pipeline* Desk::find(const std::string& name) const {
-  const auto found = std::ranges::find(settings_.pipelines, name, &Pipeline::name);
-  return found == settings_.pipelines.end() ? nullptr : &*found;
-}
+const Pipeline* Desk::find(const std::string& name) const { return find_pipeline(settings_, name); }
 
 Failure Desk::unknown_pipeline(const std::string& name) const {
   std::vector<std::string> names;
   std::ranges::transform(settings_.pipelines, std::back_inserter(names), &Pipeline::name);
   return unknown_name("pipeline", name, names);
+}
+
+Failure Desk::kept_waiting(const Error& cause, Duration wait) {
+  return unavailable(fmt::format("nothing was changed, since another transaction, such as a long reader of the view, "
+                                 "was in the way for {} ({})",
+                                 duration_text(wait), cause.message));
 }
 
 Failure unknown_name(std::string_view noun, std::string_view name, std::span<const std::string> known) {

@@ -4,11 +4,13 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <type_traits>
 
 #include <pawl/engine.hpp>
 
 #include "engine/logs.hpp"
+#include "io/system.hpp"
 #include "state/audit.hpp"
 #include "state/migrations.hpp"
 #include "state/persist.hpp"
@@ -35,7 +37,23 @@ class Desk {
     return persist(*connection_, access, work);
   }
 
+  // The same for a change to a database view, which gives way to readers: it is tried again for as long as `wait`.
+  template <class Work>
+  [[nodiscard]] std::invoke_result_t<Work, Tx&> insist(Duration wait, const Work& work) {
+    PAWL_TRY(prepare_store(settings_, *connection_));
+    for (const Instant deadline = after(steady_clock().now(), wait);; std::this_thread::sleep_for(retry_pause)) {
+      auto result = detail::transact(*connection_, Access::write, work);
+      if (result || result.error().detail != lock_conflict) return result;
+      if (steady_clock().now() >= deadline) return kept_waiting(result.error(), wait);
+    }
+  }
+
+  static constexpr Duration usual_wait = std::chrono::seconds{10};
+
  private:
+  static constexpr Duration retry_pause = std::chrono::milliseconds{200};
+  [[nodiscard]] static Failure kept_waiting(const Error& cause, Duration wait);
+
   Settings settings_;
   Actor actor_;
   std::unique_ptr<Store> store_;

@@ -9,7 +9,8 @@
 #include "jobs/job_control.hpp"
 #include "ops/explain_sinks.hpp"
 #include "ops/explain_topics.hpp"
-#include "ops/pipeline_actions.hpp"
+#include "ops/explain_views.hpp"
+#include "ops/wiping.hpp"
 #include "store/sql_text.hpp"
 
 namespace pawl::detail {
@@ -115,6 +116,7 @@ Explanation explain(const Settings& settings, const Pipeline& pipeline) {
     explanation.facts.emplace_back("pace", describe_pace(pipeline.concurrency, pipeline.rate));
   }
   explain_topics(settings, pipeline, explanation);
+  explain_version(settings, pipeline, explanation);
   return explanation;
 }
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "config/validation.hpp"
+#include "config/lookups.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 #include "engine/logs.hpp"

@@ -4,11 +4,14 @@
 
 #include <cstdint>
 #include <string>
-#include <vector>
 
 #include "ops/desk.hpp"
+#include "state/pipelines.hpp"
 
 namespace pawl::detail {
+
+// The first step of such an action: locks the pipeline and interrupts its runners.
+[[nodiscard]] Result<PipelineRow> take_hold(const Desk& desk, Tx& tx, const std::string& name);
 
 [[nodiscard]] Result<Deed> set_paused(Desk& desk, const std::string& name, bool paused);
 // Has the record that the pipeline is stuck at set aside as a dead letter.
@@ -24,16 +27,5 @@ struct SeekTarget {
 };
 // Moves checkpoints, and leaves the tables alone.
 [[nodiscard]] Result<Deed> seek_pipeline(Desk& desk, const std::string& name, const SeekTarget& target);
-
-enum class Wipe : std::uint8_t {
-  reset,  // Empties the tables, so that the pipeline reads everything again.
-  drop,   // Drops them, and forgets the pipeline.
-};
-// Whether it writes to tables that its settings do not name.
-[[nodiscard]] bool lacks_owns(const Pipeline& pipeline);
-// The tables that a wipe would touch. It fails if the wipe would.
-[[nodiscard]] Result<std::vector<std::string>> tables_to_wipe(Desk& desk, const std::vector<std::string>& names,
-                                                              Wipe wipe);
-[[nodiscard]] Result<Deed> wipe_pipelines(Desk& desk, const std::vector<std::string>& names, Wipe wipe);
 
 }  // namespace pawl::detail

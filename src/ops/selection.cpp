@@ -23,6 +23,10 @@ Result<Settings> only(Settings settings, std::span<const std::string> names) {
     Desk desk{settings, {}};
     static_cast<void>(publish_priorities(desk));
   }
+  for (View& view : settings.views) {
+    std::ranges::copy_if(view.versions, std::back_inserter(view.elsewhere),
+                         [names](const std::string& version) { return std::ranges::count(names, version) == 0; });
+  }
   std::erase_if(settings.pipelines, left_out);
   std::erase_if(settings.jobs, left_out);
   std::erase_if(settings.schedules, [&](const Schedule& schedule) {

@@ -25,6 +25,7 @@ Feed::Feed(const Plan& plan, const World& world, Connection& connection, std::op
 
 Result<> Feed::rewind(Tx& tx, bool take_over) {
   if (plan_.source) PAWL_TRY(plan_.source->rewind(tx, take_over));
+  if (plan_.duty) PAWL_TRY(plan_.duty->resume(tx));
   return work_.rewind(tx, take_over);
 }
 
@@ -123,6 +124,7 @@ Result<Flow> Feed::take(Flights& flights, Instant now, Tx* open) {
       if (!unscreened_) return flow;
     }
     admission_.number(*unscreened_);
+    if (plan_.duty) plan_.duty->mark(*unscreened_, now);
   }
   Batch& batch = *unscreened_;
   if (admission_.needs_store()) {

@@ -49,7 +49,8 @@ Result<> Runner::set_up(Tx& tx) {
   PAWL_TRY(tx.lock("setup"));  // On PostgreSQL, two of CREATE TABLE IF NOT EXISTS at once can collide.
   PAWL_TRY(register_pipeline(tx, world_.pipeline));
   PAWL_TRY(declare_job_types(tx, plan_.policy.queue.declared));
-  const Result<> done = plan_.sink->setup(tx);
+  Result<> done = plan_.sink->setup(tx);
+  if (done && plan_.duty) done = plan_.duty->set_up(tx);
   return done || done.error().outcome == Outcome::unavailable ? done : fatal(done.error().text());
 }
 
@@ -89,6 +90,7 @@ Progress<Instant> Runner::prepare(Instant now) {
 // It comes after the setup, so that a broker that is down holds up no other pipeline's.
 Result<> Runner::reach_out() {
   if (plan_.create_topics) PAWL_TRY(plan_.create_topics());
+  if (plan_.duty) PAWL_TRY(plan_.duty->prepare(connection_));
   return plan_.source ? plan_.source->prepare() : Result<>{};
 }
 
@@ -162,7 +164,7 @@ void Runner::heed_peer(const PipelineRow& row, Instant store_now, Instant now) {
 Result<> Runner::heed_operators(Instant now) {
   Tx tx = PAWL_TRY(Tx::begin(connection_, Access::read));
   const std::optional<PipelineRow> row = PAWL_TRY(read_pipeline(tx, world_.pipeline));
-
+  if (plan_.duty) PAWL_TRY(plan_.duty->heed(tx));
   next_heed_ = now + heed_interval;
   if (row && plan_.policy.sharing == Sharing::divided && row->heartbeat.run != world_.run)
     heed_peer(*row, tx.now(), now);
@@ -250,6 +252,12 @@ Progress<Instant> Runner::work(Instant now) {
 }
 
 Progress<Instant> Runner::commit(Prefix prefix, Instant now) {
+  if (plan_.duty && !stop_by_ && committer_.open_transaction() == nullptr) {
+    const Batch& batch = *prefix.flight->batch;
+    const std::optional<Instant> wake =
+        PAWL_TRY(plan_.duty->admit(connection_, batch, prefix.rows, committer_.limit(&batch), now));
+    if (wake) return std::min(*wake, next_heed_);
+  }
   if (PAWL_TRY(committer_.commit(std::move(prefix))) == Hold::lost) {
     if (fences_lost_ == 0)
       world_.info({.message = "another process or an operator moved the checkpoint; resuming from the store"});

@@ -13,6 +13,8 @@ FileMark FileMark::from(const Checkpoint& checkpoint) {
   const auto number = [&notes](const char* name) { return Value{notes[name]}.integer(); };
   return {.shard = checkpoint.shard,
           .partition = checkpoint.partition,
+          .site = notes["site"],
+          .retired_at = number("retired_at"),
           .path = notes["path"],
           .identity = notes["identity"],
           .folder = notes["folder"],
@@ -31,6 +33,8 @@ Checkpoint FileMark::checkpoint() const {
           .partition = partition,
           .next = offset,
           .detail = pack_pairs({{"path", path},
+                                {"site", site},
+                                {"retired_at", std::to_string(retired_at)},
                                 {"identity", identity},
                                 {"folder", folder},
                                 {"modified", std::to_string(modified_ns)},

@@ -162,6 +162,11 @@ Result<Reading> RecordReader::read_records(Batch& batch, const Budget& budget, E
   return reading;
 }
 
+void RecordReader::note_record(std::string_view raw) {
+  if (!std::exchange(has_records_, true))
+    mark_.site = fmt::format("{:016x}/{}", hash64(raw.substr(0, outsize_kept)), mark_.identity);
+}
+
 void RecordReader::take_segment(Batch& batch, Row first, std::size_t size, std::int64_t lines) {
   Segment segment{.first = first,
                   .end = batch.size(),
@@ -175,7 +180,7 @@ void RecordReader::take_segment(Batch& batch, Row first, std::size_t size, std::
   consume(size, lines);
   mark_.digest = hash_.digest();
   mark_.open_ended = mark_.layout.framing == Framing::csv && !ends_line(segment.bytes);
-  has_records_ = has_records_ || batch.size() > first;
+  if (batch.size() > first) note_record(batch.entries[first].raw);
   if (!has_records_) return;
   segment.after = mark_;
   batch.shards.push_back(mark_.as_shard());
@@ -216,7 +221,7 @@ Result<Reading> RecordReader::skip_outsize(Batch& batch, Ending at_end) {
   entry.next = mark_.offset;
   mark_.digest = hash_.digest();
   mark_.open_ended = !end;
-  has_records_ = true;
+  note_record(entry.raw);
   const Row row = batch.add(entry);
   batch.fail(row, reject(why).error());
   batch.shards.push_back(mark_.as_shard());

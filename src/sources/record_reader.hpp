@@ -50,6 +50,7 @@ class RecordReader {
   [[nodiscard]] Result<Reading> read_records(Batch& batch, const Budget& budget, Ending at_end);
   [[nodiscard]] Result<Reading> skip_outsize(Batch& batch, Ending at_end);
   void consume(std::size_t size, std::int64_t lines);
+  void note_record(std::string_view raw);
   void take_segment(Batch& batch, Row first, std::size_t size, std::int64_t lines);
   [[nodiscard]] Failure located(Error error, std::int64_t line) const;
 

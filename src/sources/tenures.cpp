@@ -154,7 +154,7 @@ Result<> Tenures::begin(const Partitions& assigned) {
   std::set<std::string_view> begun;
   for (const auto& [shard, checkpoint] : stored) begun.insert(topic_in(shard));
   std::vector<std::optional<GroupOffset>> offsets(lacking.size());
-  if (membership_) offsets = PAWL_TRY(membership_->offsets(lacking));
+  if (membership_ && options_.adopts) offsets = PAWL_TRY(membership_->offsets(lacking));
   std::vector<Checkpoint> first;
   for (std::size_t i = 0; i < lacking.size(); ++i) {
     const PartitionId& partition = lacking[i];
@@ -174,7 +174,11 @@ Result<> Tenures::begin(const Partitions& assigned) {
     const Start start = begun.contains(partition.topic)                   ? Edge::earliest
                         : options_.retry_topics.contains(partition.topic) ? Edge::latest
                                                                           : options_.start;
-    first.push_back(checkpoint_at(partition, PAWL_TRY(offsets_for(log_, {&partition, 1}, start)).front()));
+    const std::int64_t next = PAWL_TRY(offsets_for(log_, {&partition, 1}, start)).front();
+    first.push_back(checkpoint_at(partition, next));
+    if (next == 0 || start != Start{Edge::earliest}) continue;
+    world_.warn({.message = fmt::format("offsets 0 to {} of {} were deleted before this pipeline began", next - 1,
+                                        partition.name())});
   }
   return transact(connection_, Access::write, [&](Tx& tx) -> Result<> {
     PAWL_TRY(lock_pipeline(tx, options_.pipeline));

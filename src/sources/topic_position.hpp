@@ -20,6 +20,7 @@ struct TopicOptions {
   std::map<std::string, Duration> retry_topics{};  // With how long a record waits in each.
   std::string group{};
   Start start = Edge::earliest;
+  bool adopts = true;  // Whether it may go on from the offsets of its group's former consumer.
 
   LogOpener open_log{};
   GroupJoiner join{};   // None for the store's log.

@@ -371,6 +371,34 @@ constexpr std::string_view postgres_after_topics = R"(
   END $$;
 )";
 
+constexpr std::string_view views = R"(
+  -- On PostgreSQL the database view reads `serving`, so a switch needs no lock on it.
+  CREATE TABLE pawl_views (
+    name       text PRIMARY KEY,
+    serving    text NOT NULL,
+    definition text NOT NULL DEFAULT ''  -- Of the database view, once Pawl has made it.
+  );
+
+  CREATE TABLE pawl_versions (
+    pipeline    text PRIMARY KEY,
+    view_name   text NOT NULL,
+    table_name  text NOT NULL,
+    behind_at   bigint NOT NULL DEFAULT 0,  -- When it last had a backlog while serving.
+    meets       text NOT NULL DEFAULT '',   -- The version whose position it is to stop at,
+    meets_until bigint NOT NULL DEFAULT 0   -- until then.
+  );
+
+  -- The offsets of a partition or a file for which `_live` is true in a version. views/boundaries.hpp explains them.
+  CREATE TABLE pawl_boundaries (
+    view_name    text NOT NULL,
+    site         text NOT NULL,
+    aliases      {bytes} NOT NULL,
+    pipeline     text NOT NULL,
+    first_offset bigint NOT NULL,
+    end_offset   bigint  -- NULL is no end.
+  );
+)";
+
 constexpr std::array all{
     Migration{.name = "pipelines", .sql = pipelines},
     Migration{.name = "jobs",
@@ -379,6 +407,7 @@ constexpr std::array all{
               .after = {.sqlite = sqlite_after_jobs, .postgres = postgres_after_jobs}},
     Migration{
         .name = "topics", .sql = topics, .after = {.sqlite = sqlite_after_topics, .postgres = postgres_after_topics}},
+    Migration{.name = "views", .sql = views},
 };
 
 }  // namespace

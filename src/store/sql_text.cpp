@@ -58,8 +58,12 @@ bool controls_transaction(std::string_view first_word) {
 
 std::string quote_name(std::string_view name, Dialect dialect) {
   const bool folds = dialect == Dialect::postgres && word_size(name) == name.size();
+  return quote_stored_name(folds ? lower(name) : name);
+}
+
+std::string quote_stored_name(std::string_view name) {
   std::string quoted = "\"";
-  for (const char c : folds ? lower(name) : std::string{name}) quoted.append(c == '"' ? 2 : 1, c);
+  for (const char c : name) quoted.append(c == '"' ? 2 : 1, c);
   return quoted + '"';
 }
 

@@ -15,7 +15,9 @@ namespace pawl::detail {
 // On PostgreSQL a plain name is folded to lower case, as it is in SQL written without quotes, so that the same SQL
 // works on both stores.
 [[nodiscard]] std::string quote_name(std::string_view name, Dialect dialect);
-// The same, with "schema.table" understood on PostgreSQL.
+// A name that comes from the database, exactly as it is there.
+[[nodiscard]] std::string quote_stored_name(std::string_view name);
+// As `quote_name`, with "schema.table" understood on PostgreSQL.
 [[nodiscard]] std::string quote_table(std::string_view name, Dialect dialect);
 [[nodiscard]] std::string column_list(const Columns& columns, Dialect dialect);
 [[nodiscard]] std::string_view sql_type(const Column& column, Dialect dialect);

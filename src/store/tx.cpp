@@ -44,6 +44,14 @@ Result<Value> Tx::value(std::string_view sql, const Values& parameters) {
   return table.rows.empty() ? Value{} : table.rows[0][0];
 }
 
+Result<std::vector<std::string>> Tx::texts(std::string_view sql, const Values& parameters) {
+  const Table table = PAWL_TRY(query(sql, parameters));
+  std::vector<std::string> found;
+  found.reserve(table.rows.size());
+  for (const Values& row : table.rows) found.push_back(row[0].text());
+  return found;
+}
+
 Result<RowList> Tx::select_rows(const Sql& statement, const Batch& batch, Rows rows) {
   const Table table = PAWL_TRY(connection_->query(statement, {}));
   std::vector<std::int64_t> found;

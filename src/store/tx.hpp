@@ -47,6 +47,8 @@ class Tx {
   [[nodiscard]] Result<std::int64_t> execute(std::string_view sql, const Values& parameters = {});
   // The first value of the first row, or NULL.
   [[nodiscard]] Result<Value> value(std::string_view sql, const Values& parameters = {});
+  // The first value of each row.
+  [[nodiscard]] Result<std::vector<std::string>> texts(std::string_view sql, const Values& parameters = {});
   // Of `rows`, those whose `_seq` the statement returns.
   [[nodiscard]] Result<RowList> select_rows(const Sql& statement, const Batch& batch, Rows rows);
 

@@ -90,8 +90,10 @@ Error postgres_error(PGconn* connection, const PgResult& result) {
   if (state.empty() || PQstatus(connection) != CONNECTION_OK) {
     return unavailable("the store: " + one_line(PQerrorMessage(connection))).error();
   }
+  if (state == "55P03" || state == "40P01")
+    return failure(Outcome::unavailable, "the store: " + message, std::string{lock_conflict}).error();
   // Connection, read-only, idle too long, refused, deadlock, full, locked, shutting down, I/O.
-  if (starts_with_any(state, {"08", "25006", "25P03", "28", "40", "53", "55006", "55P03", "57", "58"})) {
+  if (starts_with_any(state, {"08", "25006", "25P03", "28", "40", "53", "55006", "57", "58"})) {
     return unavailable("the store: " + message).error();
   }
   // A broken constraint's message names no value. Its detail does, as may the message of any other data error.

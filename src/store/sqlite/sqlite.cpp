@@ -43,6 +43,7 @@ class SqliteConnection final : public Connection {
     access_ = access;
     Result<> begun = execute(access == Access::write       ? "BEGIN IMMEDIATE"
                              : access == Access::read_only ? "PRAGMA query_only = ON; BEGIN"
+                             : access == Access::snapshot  ? "PRAGMA temp_store = FILE; BEGIN"
                                                            : "BEGIN");
     if (begun) return (options_.clock != nullptr ? *options_.clock : wall_clock()).now();
     rollback();

@@ -1,4 +1,4 @@
-#include "ops/topic_scan.hpp"
+#include "log/scan.hpp"
 
 #include <fmt/core.h>
 
