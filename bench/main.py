@@ -11,6 +11,7 @@ from calls import calls
 from contenders import APPEND, BUILD, LARGE_BATCHES, SUM, Measure, Orders, copies, copy, duck, insert_loop, pawl
 from neighbour import waits_during_backfill
 from queues import churn, jobs, timers
+from replay import replays
 from topics import TOPIC_PARTS, topics
 
 Contender = Callable[[Orders], Measure]
@@ -35,7 +36,7 @@ RACES: dict[str, tuple[str, Contender, str, Contender]] = {
         lambda o: pawl(o, SUM, postgres=True),
     ),
 }
-PARTS = [*RACES, "scale", "jobs", "timers", "churn", "calls", *TOPIC_PARTS]
+PARTS = [*RACES, "scale", "jobs", "timers", "churn", "calls", *TOPIC_PARTS, "replay"]
 
 
 def race(name: str, orders: Orders, rounds: int) -> None:
@@ -65,7 +66,9 @@ def scale(orders: Orders) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
-    parser.add_argument("--events", type=int, default=2_000_000, help="`scale` takes ten times as many")
+    parser.add_argument(
+        "--events", type=int, default=2_000_000, help="`scale` takes ten times as many, and `replay` five"
+    )
     parser.add_argument("--rounds", type=int, default=7, help="`dedupe` is slow, and takes one; topics take three")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     options = parser.parse_args()
@@ -87,6 +90,8 @@ def main() -> None:
             calls(Path(folder), options.rounds)
         if parts := [name for name in options.only if name in TOPIC_PARTS]:
             topics(Orders(Path(folder), options.events), parts, min(options.rounds, 3))
+        if "replay" in options.only:
+            replays(Orders(Path(folder), 5 * options.events, with_rows=False), min(options.rounds, 3))
 
 
 if __name__ == "__main__":

@@ -109,12 +109,15 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
                         "pawl verify orders.jsonl    (and compare with orders.TABLE.expected.csv, if there is one)\n"
                         "  pawl verify --only revenue --setup tables.sql --ignore loaded_at");
     add_text(app, "SAMPLE", given_.sample, "A file of records (default: the beginning of each pipeline's own input)");
-    app.add_option("--only", given_.only, "Just this pipeline; may be repeated")->type_name("NAME")->allow_extra_args(false);
+    app.add_option("--only", given_.only, "Just this pipeline; may be repeated")
+        ->type_name("NAME")
+        ->allow_extra_args(false);
     app.add_option("--limit", verify.limit, "The most records to use (default: 1000)")
         ->transform(whole_number())
         ->check(CLI::Range(1, 1'000'000));
     add_text(app, "--key", verify.key, "Where in each of the sample's records its key is")->type_name("POINTER");
-    add_text(app, "--setup", verify.setup, "SQL that makes and fills the other tables that the pipelines use")->type_name("FILE");
+    add_text(app, "--setup", verify.setup, "SQL that makes and fills the other tables that the pipelines use")
+        ->type_name("FILE");
     app.add_option("--ignore", verify.ignored, "A column, a table or TABLE.COLUMN that may differ; may be repeated")
         ->type_name("NAME")
         ->allow_extra_args(false);
@@ -181,7 +184,7 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
     add_one("reset", reset_command, "Empty its tables and forget its state, so that it reads everything again",
             "pawl pipeline reset sales --yes", 1000);
     add_one("drop", drop_command, "Drop its tables and forget it", "pawl pipeline drop sales --yes", 1000)
-        .add_flag("--force", given_.force, "Drop a version even if some records are `_live` only in it, and not applied");
+        .add_flag("--force", given_.force, "Drop a version even if it has effects left to make, or old readers");
   }
 
   void add_views() {
@@ -192,16 +195,19 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
       add_text(app, "NAME", view.name, "The view")->required();
       return app;
     };
-    add(views, "list", view_list_command, "Show each version's position, lag, rate and time to catch up", "pawl view list");
-    CLI::App& diff = with_view(add(views, "diff", view_diff_command, "Compare a version with the serving one, at the same position",
-                                   "pawl view diff revenue\n  pawl view diff revenue revenue_v3 --samples 50"));
+    add(views, "list", view_list_command, "Show each version's position, lag, rate and time to catch up",
+        "pawl view list");
+    CLI::App& diff =
+        with_view(add(views, "diff", view_diff_command, "Compare a version with the serving one, at the same position",
+                      "pawl view diff revenue\n  pawl view diff revenue revenue_v3 --samples 50"));
     add_text(diff, "VERSION", view.version, "The new one (default: the last that does not serve)");
     add_text(diff, "--old", view.against, "The old one (default: the serving one)")->type_name("VERSION");
     diff.add_option("--samples", view.samples, "How many of the rows that differ to show (default: 10)")
         ->transform(whole_number())
         ->check(CLI::Range(0, 100'000));
-    CLI::App& switching = with_view(add_change(views, "switch", view_switch_command, "Make readers see another version",
-                                               "pawl view switch revenue revenue_v2 --note 'leaves out cancelled orders'"));
+    CLI::App& switching =
+        with_view(add_change(views, "switch", view_switch_command, "Make readers see another version",
+                             "pawl view switch revenue revenue_v2 --note 'leaves out cancelled orders'"));
     add_text(switching, "VERSION", view.version, "The version")->required();
     switching.add_flag("--force", given_.force, "Even if it is behind or has dead letters");
     switching.add_flag("--change-columns", view.change_columns, "Give the view that version's columns, if they differ");
@@ -209,7 +215,8 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
       app->add_option("--wait", view.wait, "How long to wait for a running version to catch up (default: 10s)")
           ->type_name("DURATION");
     }
-    with_view(add_change(views, "drop", view_drop_command, "Drop a view that has left the settings, and keep its tables",
+    with_view(add_change(views, "drop", view_drop_command,
+                         "Drop a view that has left the settings, and keep its tables",
                          "pawl view drop revenue --yes"));
   }
 

@@ -23,7 +23,8 @@ Result<Exit> carry_out(const Invocation& invocation, const Action& action) {
 
 Result<Exit> wipe_command(const Invocation& invocation, Wipe wipe) {
   return carry_out(invocation, [&](Desk& desk, const std::string& /*first*/) -> Result<Deed> {
-    const WipePlan plan = PAWL_TRY(plan_wipe(desk, {.names = invocation.pipelines, .wipe = wipe, .force = invocation.force}));
+    const WipePlan plan =
+        PAWL_TRY(plan_wipe(desk, {.names = invocation.pipelines, .wipe = wipe, .force = invocation.force}));
     const std::vector<std::string>& tables = plan.tables;
     const std::string shown = plan.views.empty() ? "" : ", which readers see in the view " + join(plan.views);
     const std::string touched = fmt::format("{} the table{} {}{}, and ", wipe == Wipe::reset ? "empty" : "drop",

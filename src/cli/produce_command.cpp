@@ -13,9 +13,9 @@
 #include "io/system.hpp"
 #include "log/headers.hpp"
 #include "log/kafka/properties.hpp"
+#include "log/scan.hpp"
 #include "ops/line_input.hpp"
 #include "ops/line_publisher.hpp"
-#include "log/scan.hpp"
 #include "ops/topics.hpp"
 
 namespace pawl::detail {

@@ -20,7 +20,8 @@ std::string rows_json(const Mismatch& mismatch, const std::vector<Values>& rows)
 
 std::string finding_json(const Finding& finding, const std::vector<SampleLine>& smallest) {
   std::vector<std::string> records;
-  for (const auto& [origin, text] : smallest) records.push_back(JsonObject{}.add("origin", origin).add("record", text).text());
+  for (const auto& [origin, text] : smallest)
+    records.push_back(JsonObject{}.add("origin", origin).add("record", text).text());
   JsonObject tables;
   for (const Mismatch& mismatch : finding.mismatches) {
     tables.add_json(mismatch.table, JsonObject{}
@@ -81,12 +82,13 @@ void print_verification(const Verification& one) {
 
 Result<Exit> verify_command(const Invocation& invocation) {
   const VerifyArguments& given = invocation.verify;
-  const std::vector<Verification> all = PAWL_TRY(verify_pipelines(
-      PAWL_TRY(settings_for(invocation)), {.sample = {.file = invocation.sample, .key = given.key, .limit = given.limit},
-                                           .only = invocation.only,
-                                           .setup_file = given.setup,
-                                           .ignored = given.ignored,
-                                           .store = given.store}));
+  const std::vector<Verification> all =
+      PAWL_TRY(verify_pipelines(PAWL_TRY(settings_for(invocation)),
+                                {.sample = {.file = invocation.sample, .key = given.key, .limit = given.limit},
+                                 .only = invocation.only,
+                                 .setup_file = given.setup,
+                                 .ignored = given.ignored,
+                                 .store = given.store}));
   const bool ok = std::ranges::none_of(all, [](const Verification& one) { return one.finding.has_value(); });
   JsonObject pipelines;
   for (const Verification& one : all) {

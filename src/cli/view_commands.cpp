@@ -38,8 +38,15 @@ Values version_row(const VersionStatus& version) {
                            : version.catches_up ? "in " + duration_text(*version.catches_up)
                            : version.rate > 0   ? "not gaining"
                                                 : "";
-  return {version.view, pipeline.name, version.serving ? "yes" : "", pipeline.state, pipeline.totals.read, lag,
-          grouped(std::llround(version.rate)) + "/s", time, pipeline.dead_letters};
+  return {version.view,
+          pipeline.name,
+          version.serving ? "yes" : "",
+          pipeline.state,
+          pipeline.totals.read,
+          lag,
+          grouped(std::llround(version.rate)) + "/s",
+          time,
+          pipeline.dead_letters};
 }
 
 Result<Exit> report_deed(const Invocation& invocation, const Deed& deed) {
@@ -56,7 +63,8 @@ Result<Exit> report_deed(const Invocation& invocation, const Deed& deed) {
 Result<Exit> view_list_command(const Invocation& invocation) {
   Desk desk = PAWL_TRY(desk_for(invocation));
   const std::vector<VersionStatus> versions = PAWL_TRY(list_versions(desk));
-  Table table{.columns = {"view", "version", "serving", "state", "position", "lag", "rate", "catches up", "dead letters"}};
+  Table table{
+      .columns = {"view", "version", "serving", "state", "position", "lag", "rate", "catches up", "dead letters"}};
   for (const VersionStatus& version : versions) {
     if (invocation.json) print_json(version_json(version));
     table.rows.push_back(version_row(version));
@@ -83,7 +91,8 @@ Result<Exit> view_switch_command(const Invocation& invocation) {
 
 Result<Exit> view_drop_command(const Invocation& invocation) {
   Desk desk = PAWL_TRY(desk_for(invocation));
-  PAWL_TRY(confirm(invocation, fmt::format("drop the view {}, and make `_live` true in all its versions", invocation.view.name)));
+  PAWL_TRY(confirm(invocation,
+                   fmt::format("drop the view {}, and make `_live` true in all its versions", invocation.view.name)));
   return report_deed(invocation, PAWL_TRY(drop_view(desk, invocation.view.name)));
 }
 

@@ -131,6 +131,8 @@ class PipelineChecker {
 
 }  // namespace
 
-void check_pipeline(Checker& checker, const Pipeline& pipeline, bool is_version) { PipelineChecker{checker, pipeline}.check(is_version); }
+void check_pipeline(Checker& checker, const Pipeline& pipeline, bool is_version) {
+  PipelineChecker{checker, pipeline}.check(is_version);
+}
 
 }  // namespace pawl::detail

@@ -83,8 +83,10 @@ Group pipeline_settings(Draft& draft) {
             "What to do with them: one of `table`, `sql`, `each`, `topic`, `http` and `exec`. Required."),
       count("concurrency", pipeline.concurrency,
             "With `http` or `exec`: the most calls at once on each node, up to 4096. One key stays in order."),
-      rate("rate", pipeline.rate, "With `http` or `exec`: the most calls on each node. For a version of a view: the most records while it does "
-           "not serve. By default no limit."),
+      rate(
+          "rate", pipeline.rate,
+          "With `http` or `exec`: the most calls on each node. For a version of a view: the most records while it does "
+          "not serve. By default no limit."),
       choice("on_failure", pipeline.on_failure, {"dead_letter", "stop"},
              "Whether a rejected record is set aside, or halts the pipeline just before it."),
       share("max_rejected", pipeline.max_rejected,

@@ -43,8 +43,9 @@ void check_version(Checker& checker, const Pipeline& version, const std::vector<
 }  // namespace
 
 void check_view(Checker& checker, const Settings& settings, const View& view) {
-  checker.require(is_name(view.name, "-.") && !lower(view.name).starts_with("pawl_") && !same_letters(view.name, "batch"),
-                  {}, "a view's name must be 1 to 100 letters, digits, _, - or ., other than batch and pawl_*");
+  checker.require(
+      is_name(view.name, "-.") && !lower(view.name).starts_with("pawl_") && !same_letters(view.name, "batch"), {},
+      "a view's name must be 1 to 100 letters, digits, _, - or ., other than batch and pawl_*");
   checker.require(!view.versions.empty(), {"versions"}, "it needs `versions`, such as [revenue_v1, revenue_v2]");
   for (const View* earlier = settings.views.data(); earlier != &view; ++earlier)
     checker.require(!same_letters(earlier->name, view.name), {}, "another view has this name");

@@ -6,8 +6,8 @@
 #include "core/text.hpp"
 #include "engine/assembly.hpp"
 #include "engine/logs.hpp"
-#include "views/gaps.hpp"
 #include "views/duty.hpp"
+#include "views/gaps.hpp"
 
 namespace pawl::detail {
 namespace {
@@ -16,7 +16,8 @@ constexpr std::size_t gaps_named = 12;
 
 Result<Gaps> gaps_for(const Settings& settings, const Pipeline& version, Store& store, Connection& connection) {
   if (const auto* source = std::get_if<TopicSource>(&version.source))
-    return topic_gaps(*open_log(settings, store, version.kafka), source->topics, source->start.value_or(Edge::earliest));
+    return topic_gaps(*open_log(settings, store, version.kafka), source->topics,
+                      source->start.value_or(Edge::earliest));
   const auto* source = std::get_if<FileSource>(&version.source);
   if (source == nullptr) return Gaps{};
   // The serving version follows its files as they are renamed, which one that has stopped does not.
@@ -45,15 +46,16 @@ Result<> require_whole_log(const Settings& settings, const Pipeline& version, St
     gaps.resize(gaps_named);
     gaps.push_back(fmt::format("and {} more", count - gaps_named));
   }
-  return fatal(fmt::format(
-      "\"{}\" cannot be built whole, since part of its log is gone. {}. To build it from what is left, set "
-      "`accept_gaps: true` in its source",
-      version.name, join(gaps, "; ")));
+  return fatal(
+      fmt::format("\"{}\" cannot be built whole, since part of its log is gone. {}. To build it from what is left, set "
+                  "`accept_gaps: true` in its source",
+                  version.name, join(gaps, "; ")));
 }
 
 std::unique_ptr<Duty> duty_of(const Settings& settings, const Pipeline& pipeline, SourceTraits source,
                               const World& world, Store& store) {
-  DutyOptions options{.rate = pipeline.rate, .batch = pipeline.batch, .source = source, .directory = settings.directory};
+  DutyOptions options{
+      .rate = pipeline.rate, .batch = pipeline.batch, .source = source, .directory = settings.directory};
   if (const View* view = view_of(settings, pipeline.name)) {
     options.declared = declared_view(settings, *view);
     options.versions = view->versions;

@@ -25,9 +25,10 @@ Failure Desk::unknown_pipeline(const std::string& name) const {
 }
 
 Failure Desk::kept_waiting(const Error& cause, Duration wait) {
-  return unavailable(fmt::format("nothing was changed, since another transaction, such as a long reader of the view, "
-                                 "was in the way for {} ({})",
-                                 duration_text(wait), cause.message));
+  return unavailable(
+      fmt::format("nothing was changed, since another transaction, such as a long reader of the view, "
+                  "was in the way for {} ({})",
+                  duration_text(wait), cause.message));
 }
 
 Failure unknown_name(std::string_view noun, std::string_view name, std::span<const std::string> known) {

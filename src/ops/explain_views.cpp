@@ -28,7 +28,8 @@ void explain_version(const Settings& settings, const Pipeline& pipeline, Explana
   const View* view = view_of(settings, pipeline.name);
   const std::string sql = record_sql_of(pipeline);
   if (view == nullptr) return;
-  explanation.facts.emplace_back("view", fmt::format("{} shows its table {} while it serves", view->name, tables_of(pipeline).front()));
+  explanation.facts.emplace_back(
+      "view", fmt::format("{} shows its table {} while it serves", view->name, tables_of(pipeline).front()));
   if (pipeline.rate.calls > 0) {
     explanation.facts.emplace_back("pace", fmt::format("at most {:g} records in {} on each node, unless it serves",
                                                        pipeline.rate.calls, duration_text(pipeline.rate.per)));
@@ -42,9 +43,10 @@ void explain_version(const Settings& settings, const Pipeline& pipeline, Explana
   for (const std::string& topic : source->topics) {
     const std::string how = how_it_forgets(settings, topic);
     if (how.empty()) continue;
-    explanation.warnings.push_back(fmt::format(
-        "the topic \"{}\" {}, so a later version of the view may not find all of it; declare it with `retention: forever`",
-        topic, how));
+    explanation.warnings.push_back(
+        fmt::format("the topic \"{}\" {}, so a later version of the view may not find all of it; declare it with "
+                    "`retention: forever`",
+                    topic, how));
   }
 }
 

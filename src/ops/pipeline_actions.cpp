@@ -6,10 +6,10 @@
 #include <thread>
 
 #include "core/text.hpp"
-#include "ops/version_actions.hpp"
 #include "engine/assembly.hpp"
 #include "io/system.hpp"
 #include "log/headers.hpp"
+#include "ops/version_actions.hpp"
 #include "sources/file_position.hpp"
 #include "state/parked.hpp"
 #include "state/pipelines.hpp"

@@ -33,6 +33,7 @@ Result<std::optional<StoredView>> vet_drop(const Desk& desk, Tx& tx, const std::
 Result<> leave_view(const Desk& desk, Tx& tx, const std::string& name, bool force) {
   std::optional<StoredView> view = PAWL_TRY(vet_drop(desk, tx, name, force));
   if (!view) return {};
+  if (!force) PAWL_TRY(require_fresh_readers(tx, *view));
   std::erase_if(view->versions, [&name](const StoredVersion& version) { return version.name == name; });
   PAWL_TRY(forget_version(tx, name));
   return publish(tx, *view);

@@ -105,7 +105,8 @@ Result<std::optional<Deed>> try_switch(Desk& desk, Tx& tx, const SwitchChoice& c
   const ColumnChanges changes = PAWL_TRY(vet_switch(tx, view, *version, choice));
 
   Deed deed{.action = "view switch", .target = view.name, .detail = old + " was serving already"};
-  if (old != choice.version) deed.detail = PAWL_TRY(hand_view_over(tx, view, choice.version, desk.settings().directory));
+  if (old != choice.version)
+    deed.detail = PAWL_TRY(hand_view_over(tx, view, choice.version, desk.settings().directory));
   if (changes.any()) deed.detail += "; the view " + changes.text();
   PAWL_TRY(changes.any() ? publish_with_new_columns(tx, view) : publish(tx, view));
   if (old != choice.version || changes.any()) PAWL_TRY(audit(tx, desk.actor(), deed));

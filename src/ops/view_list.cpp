@@ -59,7 +59,8 @@ Result<Versions> list_versions(Desk& desk) {
   Versions versions = PAWL_TRY(look_at_versions(desk, ended));
   const double seconds = std::max(Seconds{ended - begun}.count(), 1.0);
   for (VersionStatus& version : versions) {
-    const auto earlier = std::ranges::find(before, version.pipeline.name, [](const auto& one) { return one.pipeline.name; });
+    const auto earlier =
+        std::ranges::find(before, version.pipeline.name, [](const auto& one) { return one.pipeline.name; });
     if (earlier == before.end()) continue;
     const std::int64_t read = version.pipeline.totals.read - earlier->pipeline.totals.read;
     version.rate = static_cast<double>(std::max<std::int64_t>(read, 0)) / seconds;

@@ -54,7 +54,8 @@ bool writes_rows(const Pipeline& pipeline) {
 Result<> vet_reset(Desk& desk, const Pipeline& pipeline) {
   const std::string& name = pipeline.name;
   if (std::holds_alternative<OutboxSource>(pipeline.source))
-    return fatal(fmt::format("\"{}\" cannot read anything again, since an outbox's rows go once they are delivered", name));
+    return fatal(
+        fmt::format("\"{}\" cannot read anything again, since an outbox's rows go once they are delivered", name));
   if (lacks_owns(pipeline)) {
     return fatal(fmt::format(
         "\"{0}\" would apply every record again on top of its old rows, since `owns` does not name its tables. "
@@ -108,7 +109,9 @@ Result<Deed> wipe_pipelines(Desk& desk, const WipePlan& plan) {
       PAWL_TRY(wipe_table(tx, tombstone_table(table), wipe));
     }
     const std::string touched =
-        plan.tables.empty() ? "" : fmt::format("{} {}, and ", wipe == Wipe::reset ? "emptied" : "dropped", join(plan.tables));
+        plan.tables.empty()
+            ? ""
+            : fmt::format("{} {}, and ", wipe == Wipe::reset ? "emptied" : "dropped", join(plan.tables));
     Deed deed{.action = wipe == Wipe::reset ? "pipeline reset" : "pipeline drop",
               .target = join(plan.names),
               .detail = touched + "forgot its checkpoints, ids, parked records and dead letters"};

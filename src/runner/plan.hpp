@@ -64,7 +64,7 @@ struct Plan {
   std::unique_ptr<Decoder> spare_decoder{};
   std::unique_ptr<Sink> sink{};
   std::unique_ptr<Chore> chore{};
-  std::unique_ptr<Duty> duty{};             // If it could be a version of a view.
+  std::unique_ptr<Duty> duty{};               // If it could be a version of a view.
   std::function<Result<>()> create_topics{};  // At each start, outside any transaction.
 };
 

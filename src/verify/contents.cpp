@@ -24,7 +24,8 @@ Result<std::vector<std::string>> users_tables(Tx& tx) {
       tx.texts(tx.dialect() == Dialect::sqlite
                    ? "SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY name"
                    : "SELECT tablename FROM pg_tables WHERE schemaname = current_schema() ORDER BY tablename"));
-  std::erase_if(names, [](const std::string& name) { return name.starts_with("pawl_") || name.starts_with("sqlite_"); });
+  std::erase_if(names,
+                [](const std::string& name) { return name.starts_with("pawl_") || name.starts_with("sqlite_"); });
   return names;
 }
 
@@ -49,11 +50,13 @@ Result<TableContent> read_content(Tx& tx, const std::string& table, const std::v
   std::vector<std::string> values;
   for (const ColumnInfo& column : content.columns) {
     const std::string name = quote_stored_name(column.name);
-    const bool time = tx.dialect() == Dialect::postgres && column.type.starts_with("timestamp") && !column.type.ends_with(']');
+    const bool time =
+        tx.dialect() == Dialect::postgres && column.type.starts_with("timestamp") && !column.type.ends_with(']');
     values.push_back(time ? fmt::format(R"(to_char({}, 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"'))", name) : name);
   }
   if (values.empty()) return content;
-  content.rows = PAWL_TRY(tx.query(fmt::format("SELECT {} FROM {}", join(values), quote_table(table, tx.dialect())))).rows;
+  content.rows =
+      PAWL_TRY(tx.query(fmt::format("SELECT {} FROM {}", join(values), quote_table(table, tx.dialect())))).rows;
   return content;
 }
 
@@ -87,7 +90,8 @@ RowsByText by_text(const std::vector<Values>& rows) {
 
 std::vector<Values> rows_only_in(const RowsByText& these, const RowsByText& those) {
   std::vector<RowsByText::value_type> extra;
-  std::set_difference(these.begin(), these.end(), those.begin(), those.end(), std::back_inserter(extra), these.value_comp());
+  std::set_difference(these.begin(), these.end(), those.begin(), those.end(), std::back_inserter(extra),
+                      these.value_comp());
   std::vector<Values> rows;
   rows.reserve(extra.size());
   for (const auto& [text, row] : extra) rows.push_back(*row);

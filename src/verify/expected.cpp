@@ -19,10 +19,12 @@ Type type_for(const TableContent& table, std::size_t at, const Pipeline& pipelin
   const ColumnInfo& column = table.columns[at];
   const std::string type = lower(column.type);
   const auto any_holds = [&]<class T>(T /*kind*/) {
-    return std::ranges::any_of(table.rows, [at](const Values& row) { return std::holds_alternative<T>(row[at].variant()); });
+    return std::ranges::any_of(table.rows,
+                               [at](const Values& row) { return std::holds_alternative<T>(row[at].variant()); });
   };
   if (dialect == Dialect::sqlite && std::holds_alternative<TableSink>(pipeline.sink)) {
-    const auto field = std::ranges::find_if(pipeline.fields, [&](const Field& one) { return same_letters(one.name, column.name); });
+    const auto field =
+        std::ranges::find_if(pipeline.fields, [&](const Field& one) { return same_letters(one.name, column.name); });
     if (field != pipeline.fields.end()) return field->type;
   }
   if (type.starts_with("bool")) return Type::boolean;
@@ -51,7 +53,9 @@ Result<std::map<std::string, std::string>> expected_files(const std::filesystem:
     if (!name.starts_with(stem) || end == std::string::npos || end < stem.size()) continue;
     const std::string path = sample.parent_path() / entry.path().filename();
     const auto [earlier, is_new] = files.emplace(name.substr(stem.size(), end - stem.size()), path);
-    if (!is_new) return fatal(fmt::format("{} and {} are for the same table; keep one", printable(earlier->second), printable(path)));
+    if (!is_new)
+      return fatal(
+          fmt::format("{} and {} are for the same table; keep one", printable(earlier->second), printable(path)));
   }
   return files;
 }
@@ -76,11 +80,15 @@ Result<std::vector<Mismatch>> compare_with_expected(const std::string& file, con
     }
     const auto at = static_cast<std::size_t>(column - actual.columns.data());
     const Type type = type_for(actual, at, pipeline, dialect);
-    options.read.fields.push_back(type == field.type && type != Type::integer ? field : Field{.name = field.name, .type = type, .from = field.from});
+    options.read.fields.push_back(type == field.type && type != Type::integer
+                                      ? field
+                                      : Field{.name = field.name, .type = type, .from = field.from});
     expected.columns.push_back(*column);
-    for (std::size_t row = 0; row < actual.rows.size(); ++row) got.rows[row].push_back(read_as(actual.rows[row][at], type));
+    for (std::size_t row = 0; row < actual.rows.size(); ++row)
+      got.rows[row].push_back(read_as(actual.rows[row][at], type));
   }
-  if (sample.records == 0 && sample.unreadable == 0) return mismatches({{.name = actual.name, .columns = actual.columns}}, {actual});
+  if (sample.records == 0 && sample.unreadable == 0)
+    return mismatches({{.name = actual.name, .columns = actual.columns}}, {actual});
   if (sample.unreadable > 0) return fatal(sample.first_problem);
 
   const Records records = PAWL_TRY(read_records(options, expected_rows_max));
@@ -91,7 +99,8 @@ Result<std::vector<Mismatch>> compare_with_expected(const std::string& file, con
   }
   for (Row row = 0; row < batch->size(); ++row) {
     Values& values = expected.rows.emplace_back();
-    for (const Field& field : options.read.fields) values.push_back(to_value(batch->cell(row, values.size()), field.type));
+    for (const Field& field : options.read.fields)
+      values.push_back(to_value(batch->cell(row, values.size()), field.type));
   }
   return mismatches({expected}, {got});
 }

@@ -34,7 +34,8 @@ std::vector<std::int64_t> count_numbers(const Contents& contents) {
     for (std::size_t at = 0; at < table.columns.size(); ++at) {
       const bool has_text = std::ranges::any_of(
           table.rows, [at](const Values& row) { return std::holds_alternative<std::string>(row[at].variant()); });
-      counts.push_back(has_text ? 0 : std::ranges::count_if(table.rows, [at](const Values& row) { return !row[at].is_null(); }));
+      counts.push_back(
+          has_text ? 0 : std::ranges::count_if(table.rows, [at](const Values& row) { return !row[at].is_null(); }));
     }
   }
   return counts;
@@ -53,9 +54,11 @@ class Prober {
     const BatchPtr batch = decoded(subject.records, ReadOptions::of(subject.pipeline));
     for (Row row = 0; row < batch->size(); ++row) {
       bool lacks = false;
-      for (std::size_t at = 0; at < fields.size() && !batch->faults.contains(row) && !batch->entries[row].deleted; ++at) {
+      for (std::size_t at = 0; at < fields.size() && !batch->faults.contains(row) && !batch->entries[row].deleted;
+           ++at) {
         const Type type = fields[at].type;
-        lacks |= (type == Type::integer || type == Type::real || type == Type::decimal) && batch->cell(row, at).is_null();
+        lacks |=
+            (type == Type::integer || type == Type::real || type == Type::decimal) && batch->cell(row, at).is_null();
       }
       if (lacks) lacking_.push_back(row);
     }
@@ -95,7 +98,8 @@ class Prober {
   // The clock comes first, since it would make every other trial differ too.
   [[nodiscard]] std::vector<std::pair<std::string, Probe>> probes() const {
     std::vector<std::pair<std::string, Probe>> all;
-    all.emplace_back("a second later", [this](const RowList& rows, const PlainRun& plain) { return later(rows, plain); });
+    all.emplace_back("a second later",
+                     [this](const RowList& rows, const PlainRun& plain) { return later(rows, plain); });
     for (const std::size_t size : {1, 2, 7, 64}) {
       if (size >= subject_.records.size()) break;
       all.emplace_back(fmt::format("batches of {}", size), [this, size](const RowList& rows, const PlainRun& plain) {
@@ -107,7 +111,8 @@ class Prober {
     if (!subject_.pipeline.dedupe.empty() || (table != nullptr && !table->key.empty()))
       all.emplace_back("redelivery", [this](const RowList& rows, const PlainRun& plain) { return twice(rows, plain); });
     if (table == nullptr && !lacking_.empty())
-      all.emplace_back("NULLs first and last", [this](const RowList& rows, const PlainRun& /*plain*/) { return poisoned(rows); });
+      all.emplace_back("NULLs first and last",
+                       [this](const RowList& rows, const PlainRun& /*plain*/) { return poisoned(rows); });
     return all;
   }
 
@@ -123,13 +128,14 @@ class Prober {
 
   [[nodiscard]] Found later(const RowList& rows, const PlainRun& plain) const {
     steady_clock().sleep_until(plain.ended + clock_tick);
-    return compare(plain, {.order = rows},
-                   {.kind = "clock",
-                    .problem = "the same records give other rows when they are applied again later",
-                    .advice = "The SQL or a column's default uses the clock or chance, such as now() or random(). Use a time "
-                              "from the record, or pass over a column that is meant to differ with --ignore.",
-                    .first_label = "at first",
-                    .second_label = "a second later"});
+    return compare(
+        plain, {.order = rows},
+        {.kind = "clock",
+         .problem = "the same records give other rows when they are applied again later",
+         .advice = "The SQL or a column's default uses the clock or chance, such as now() or random(). Use a time "
+                   "from the record, or pass over a column that is meant to differ with --ignore.",
+         .first_label = "at first",
+         .second_label = "a second later"});
   }
 
   [[nodiscard]] Found in_batches(const RowList& rows, const PlainRun& plain, std::size_t size) const {
@@ -137,32 +143,35 @@ class Prober {
                     .problem = "the rows depend on how the records are cut into batches",
                     .first_label = "in one batch",
                     .second_label = size == 1 ? "one by one" : fmt::format("in batches of {}", size)};
-    finding.advice = std::ranges::find_first_of(rows, lacking_) != rows.end()
-                         ? "A number is NULL here, and NULL plus anything is NULL. Make the field `required`, or use coalesce()."
-                         : "Each batch must build on what is there, as in SET total = t.total + excluded.total, and take "
-                           "its records in the order of `_seq`.";
+    finding.advice =
+        std::ranges::find_first_of(rows, lacking_) != rows.end()
+            ? "A number is NULL here, and NULL plus anything is NULL. Make the field `required`, or use coalesce()."
+            : "Each batch must build on what is there, as in SET total = t.total + excluded.total, and take "
+              "its records in the order of `_seq`.";
     return compare(plain, {.order = rows, .batch_size = size}, std::move(finding));
   }
 
   [[nodiscard]] Found crashing(const RowList& rows, const PlainRun& plain) const {
-    return compare(plain, {.order = rows, .batch_size = 1 + (rows.size() / crashed_batches), .crashes = true},
-                   {.kind = "crashes",
-                    .problem = "the rows depend on whether Pawl crashes and starts again",
-                    .advice = "`setup` runs at each start, and a temporary table or a sequence does not go back with its "
-                              "transaction.",
-                    .first_label = "undisturbed",
-                    .second_label = "with crashes"});
+    return compare(
+        plain, {.order = rows, .batch_size = 1 + (rows.size() / crashed_batches), .crashes = true},
+        {.kind = "crashes",
+         .problem = "the rows depend on whether Pawl crashes and starts again",
+         .advice = "`setup` runs at each start, and a temporary table or a sequence does not go back with its "
+                   "transaction.",
+         .first_label = "undisturbed",
+         .second_label = "with crashes"});
   }
 
   [[nodiscard]] Found twice(const RowList& rows, const PlainRun& plain) const {
     Trial trial{.order = rows, .batch_size = 1 + (rows.size() / 3)};
     trial.order.insert(trial.order.end(), rows.begin(), rows.end());
-    return compare(plain, trial,
-                   {.kind = "redelivery",
-                    .problem = "the rows change when the records are sent again",
-                    .advice = "Only a record that was applied is remembered, so one that was refused gets another chance.",
-                    .first_label = "sent once",
-                    .second_label = "sent twice"});
+    return compare(
+        plain, trial,
+        {.kind = "redelivery",
+         .problem = "the rows change when the records are sent again",
+         .advice = "Only a record that was applied is remembered, so one that was refused gets another chance.",
+         .first_label = "sent once",
+         .second_label = "sent twice"});
   }
 
   // Record by record, a NULL spoils a sum in the same way for every batch size. Unlike a NULL that is merely stored, it

@@ -74,8 +74,9 @@ void pose_as_topic(Batch& batch, const std::string& topic) {
 }
 
 void add_keys(Batch& batch, ReadOptions options, const std::string& pointer) {
-  const BatchPtr keys = decoded(
-      batch, {.fields = {{.name = "key", .from = pointer}}, .decoding = std::move(options.decoding), .limits = options.limits});
+  const BatchPtr keys = decoded(batch, {.fields = {{.name = "key", .from = pointer}},
+                                        .decoding = std::move(options.decoding),
+                                        .limits = options.limits});
   for (Row row = 0; row < batch.size(); ++row) {
     if (!keys->faults.contains(row) && !keys->cell(row, 0).is_null())
       batch.entries[row].key = Cell{batch.arena.copy(keys->cell(row, 0).text())};
@@ -113,7 +114,9 @@ Result<Records> sample_for(const Settings& settings, const Pipeline& pipeline, c
     if (own.batch->size() > 0) return own;
     return fatal(fmt::format(
         "\"{}\" has no records at hand; give a file of some, as in `pawl verify sample.jsonl`{}", pipeline.name,
-        topic == nullptr ? "" : fmt::format(". `pawl topic consume {} --drain --limit 1000` prints one", topic->topics.front())));
+        topic == nullptr
+            ? ""
+            : fmt::format(". `pawl topic consume {} --drain --limit 1000` prints one", topic->topics.front())));
   }
   FileOptions options = file_options(settings, pipeline, {.file = choice.file});
   options.directory = ".";

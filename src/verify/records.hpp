@@ -26,7 +26,8 @@ struct SampleChoice {
 };
 
 // Lines of a file stand for a topic's records with offsets from 0, and with times a second apart.
-[[nodiscard]] Result<Records> sample_for(const Settings& settings, const Pipeline& pipeline, const SampleChoice& choice);
+[[nodiscard]] Result<Records> sample_for(const Settings& settings, const Pipeline& pipeline,
+                                         const SampleChoice& choice);
 
 // Adds a record of `from` to `to`, which has the same shards. `from` must outlast it.
 void lend_record(const Batch& from, Row row, Batch& to);

@@ -86,7 +86,9 @@ class TrialRun {
   }
 
  private:
-  World world_of(const std::string& name) { return {.clock = clock_, .log = *log_, .pipeline = name, .run = new_run_id()}; }
+  World world_of(const std::string& name) {
+    return {.clock = clock_, .log = *log_, .pipeline = name, .run = new_run_id()};
+  }
 
   // Another's `setup` that fails is not this pipeline's fault.
   Result<> set_up_others(Tx& tx) {

@@ -29,7 +29,8 @@ class Approach {
  private:
   SourceTraits source_;
   std::filesystem::path directory_;
-  std::map<std::string, Instant> read_at_;  // Where nodes divide the shards: this one has those that it has lately read.
+  std::map<std::string, Instant>
+      read_at_;  // Where nodes divide the shards: this one has those that it has lately read.
 };
 
 }  // namespace pawl::detail

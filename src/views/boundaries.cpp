@@ -47,7 +47,8 @@ Result<> save_boundaries(Tx& tx, const std::string& view, const std::vector<Boun
     std::string aliases;
     for (const std::string& alias : site.aliases) pack_pair(aliases, alias, "");
     for (const auto& [version, first, end] : spells) {
-      if (first < end) rows.push_back({view, site.name, Bytes{aliases}, version, first, end == INT64_MAX ? Value{} : end});
+      if (first < end)
+        rows.push_back({view, site.name, Bytes{aliases}, version, first, end == INT64_MAX ? Value{} : end});
     }
   }
   PAWL_TRY(tx.execute("DELETE FROM pawl_boundaries WHERE view_name = $1", {view}));
@@ -100,7 +101,8 @@ Result<> spend_spells(Tx& tx, const StoredView& view, const std::string& version
     std::vector<Spell>& kept = boundaries[i].spells;
     for (Spell& spell : std::exchange(kept, {})) {
       if (spell.version == version) {
-        for (auto at = std::ranges::lower_bound(dead, spell.first); at != dead.end() && *at < std::min(next, spell.end); ++at)
+        for (auto at = std::ranges::lower_bound(dead, spell.first); at != dead.end() && *at < std::min(next, spell.end);
+             ++at)
           kept.push_back({.version = version, .first = *at, .end = *at + 1});
         spell.first = std::max(spell.first, next);
       }

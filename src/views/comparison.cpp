@@ -21,10 +21,11 @@ struct SharedColumn {
 
 Result<std::vector<std::string>> primary_key(Tx& tx, const std::string& table) {
   return tx.dialect() == Dialect::sqlite
-          ? tx.texts("SELECT name FROM pragma_table_info($1, 'main') WHERE pk > 0", {table})
-          : tx.texts(R"(SELECT attname FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey)
+             ? tx.texts("SELECT name FROM pragma_table_info($1, 'main') WHERE pk > 0", {table})
+             : tx.texts(
+                   R"(SELECT attname FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey)
                         WHERE indrelid = to_regclass($1) AND indisprimary)",
-                     {quote_table(table, Dialect::postgres)});
+                   {quote_table(table, Dialect::postgres)});
 }
 
 class Comparer {
@@ -56,9 +57,10 @@ class Comparer {
       const ColumnInfo& twin = *find_column(next, column.name);
       const bool decimal = tx_.dialect() == Dialect::sqlite && is_among(terms_.decimals, column.name);
       names.push_back(column.name);
-      columns_.push_back({.name = column.name,
-                          .numeric = decimal || (holds_numbers(column, tx_.dialect()) && holds_numbers(twin, tx_.dialect())),
-                          .boolean = column.type == "boolean" && twin.type == "boolean"});
+      columns_.push_back(
+          {.name = column.name,
+           .numeric = decimal || (holds_numbers(column, tx_.dialect()) && holds_numbers(twin, tx_.dialect())),
+           .boolean = column.type == "boolean" && twin.type == "boolean"});
     }
     if (names.empty()) return fatal("the two tables have no column in common");
     return choose_key(names);
@@ -67,11 +69,12 @@ class Comparer {
   Result<> choose_key(const std::vector<std::string>& shared) {
     for (const std::string& name : terms_.key) {
       if (is_among(shared, name)) continue;
-      return fatal(fmt::format(R"(the view's `key` names "{}", which is not a column of both tables{})", printable(name),
-                               did_you_mean(name, shared)));
+      return fatal(fmt::format(R"(the view's `key` names "{}", which is not a column of both tables{})",
+                               printable(name), did_you_mean(name, shared)));
     }
     std::vector<std::string> key = terms_.key.empty() ? PAWL_TRY(primary_key(tx_, terms_.new_table)) : terms_.key;
-    whole_rows_ = key.empty() || !std::ranges::all_of(key, [&](const std::string& name) { return is_among(shared, name); });
+    whole_rows_ =
+        key.empty() || !std::ranges::all_of(key, [&](const std::string& name) { return is_among(shared, name); });
     for (SharedColumn& column : columns_) {
       column.in_key = whole_rows_ || is_among(key, column.name);
       (column.in_key ? result_.key : result_.others).push_back(column.name);
@@ -146,7 +149,8 @@ class Comparer {
         }
         return values;
       };
-      RowChange& change = result_.samples.emplace_back(RowChange{.key = take(true), .old = take(false), .next = take(false)});
+      RowChange& change =
+          result_.samples.emplace_back(RowChange{.key = take(true), .old = take(false), .next = take(false)});
       if (row[0].is_null()) change.old.reset();
       if (row[1].is_null()) change.next.reset();
     }

@@ -58,7 +58,8 @@ Result<> define(Tx& tx, const StoredView& view, const ColumnInfos& columns, bool
         PAWL_TRY(tx.value("SELECT array_to_string(reloptions, ', ') FROM pg_class WHERE oid = to_regclass($1)", {name}))
             .text();
     PAWL_TRY(be_impatient(tx));
-    // A reader gets today's definition with its own snapshot, in which the row may be missing or name a dropped version.
+    // A reader gets today's definition with its own snapshot, in which the row may be missing or name a dropped
+    // version.
     PAWL_TRY(tx.execute(fmt::format(R"(
       CREATE OR REPLACE VIEW {} {} AS SELECT {} FROM ({}) AS versions
       WHERE pawl_version = coalesce((SELECT serving FROM pawl_views WHERE name = '{}' AND serving IN ({})), '{}'))",
@@ -70,8 +71,9 @@ Result<> define(Tx& tx, const StoredView& view, const ColumnInfos& columns, bool
 }
 
 Failure would_break(const StoredView& view, const std::vector<std::string>& dependents) {
-  return fatal(fmt::format(R"(other views depend on the columns of "{}": {}. Drop them first, and make them again after)",
-                           view.name, join(dependents)));
+  return fatal(
+      fmt::format(R"(other views depend on the columns of "{}": {}. Drop them first, and make them again after)",
+                  view.name, join(dependents)));
 }
 
 // SQLite lets a view's columns go, and its dependents then fail when they are read.
@@ -90,7 +92,7 @@ Result<> recreate_on_postgres(Tx& tx, const StoredView& view, const ColumnInfos&
   const std::vector<std::string> dependents = PAWL_TRY(tx.texts(R"(
     SELECT DISTINCT CAST(CAST(ev_class AS regclass) AS text) FROM pg_depend JOIN pg_rewrite ON pg_rewrite.oid = objid
     WHERE classid = to_regclass('pg_rewrite') AND refobjid = to_regclass($1) AND ev_class <> refobjid)",
-                                                             {name}));
+                                                                {name}));
   if (!dependents.empty()) return would_break(view, dependents);
   const Table kept = PAWL_TRY(tx.query(R"(
     WITH view AS (SELECT *, CAST(oid AS regclass) AS name FROM pg_class WHERE oid = to_regclass($1)),
@@ -184,6 +186,20 @@ Result<> publish_if_possible(Tx& tx, const StoredView& view) {
   if (!published && view.definition.empty()) return published;
   PAWL_TRY(tx.value("SELECT set_config('lock_timeout', $1, true)", {patience}));
   return {};
+}
+
+Result<> require_fresh_readers(Tx& tx, const StoredView& view) {
+  if (tx.dialect() == Dialect::sqlite) return {};
+  const Value process = PAWL_TRY(tx.value(R"(
+    SELECT pid FROM pg_stat_activity, pawl_views
+    WHERE datname = current_database() AND pid <> pg_backend_pid() AND usename IS NOT NULL
+      AND name = $1 AND age(backend_xmin) >= age(pawl_views.xmin))",
+                                          {view.name}));
+  if (process.is_null()) return {};
+  return failure(
+      Outcome::unavailable,
+      fmt::format("PostgreSQL's process {} still sees the view as it was before its last change", process.text()),
+      std::string{lock_conflict});
 }
 
 Result<> unpublish(Tx& tx, const StoredView& view) {

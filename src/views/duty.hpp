@@ -12,9 +12,9 @@
 namespace pawl::detail {
 
 struct DutyOptions {
-  std::optional<StoredView> declared{};    // What the settings say, if they name it as a version.
-  std::vector<std::string> versions{};     // All that they list.
-  Rate rate{};                             // Of its records while it does not serve.
+  std::optional<StoredView> declared{};  // What the settings say, if they name it as a version.
+  std::vector<std::string> versions{};   // All that they list.
+  Rate rate{};                           // Of its records while it does not serve.
   Batching batch{};
   SourceTraits source{};
   std::filesystem::path directory{};

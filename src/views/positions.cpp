@@ -74,8 +74,9 @@ Result<Positions> load_positions(Tx& tx, const std::string& pipeline) {
 Position start_of(const Batch& batch, const Shard& shard) {
   Position position{.shard = shard.name, .site = {.name = shard.name}};
   if (const auto* segments = std::any_cast<Segments>(&batch.position)) {
-    const auto found = std::ranges::find_if(
-        *segments, [&](const Segment& segment) { return segment.after.shard == shard.name && segment.after.offset > 0; });
+    const auto found = std::ranges::find_if(*segments, [&](const Segment& segment) {
+      return segment.after.shard == shard.name && segment.after.offset > 0;
+    });
     if (found != segments->end()) position = position_in(found->after);
   }
   position.next = 0;

@@ -21,11 +21,14 @@ constexpr std::string_view sqlite_parts = R"(
 
 Value number(Wide whole, double rest, bool exact) {
   // Digits past the fifteenth would only show the order of the additions.
-  return exact ? Value{Decimal{fmt::format("{}", whole)}} : Value{Value{fmt::format("{:.15g}", static_cast<double>(whole) + rest)}.real()};
+  return exact ? Value{Decimal{fmt::format("{}", whole)}}
+               : Value{Value{fmt::format("{:.15g}", static_cast<double>(whole) + rest)}.real()};
 }
 
 ColumnSum sum_of_parts(std::span<const Value> old, std::span<const Value> next) {
-  const auto whole = [](std::span<const Value> parts) { return (Wide{parts[0].integer()} * (Wide{1} << 32U)) + parts[1].integer(); };
+  const auto whole = [](std::span<const Value> parts) {
+    return (Wide{parts[0].integer()} * (Wide{1} << 32U)) + parts[1].integer();
+  };
   const bool exact = old[2].is_null() && next[2].is_null();
   ColumnSum sum{.old = number(whole(old), old[2].real(), exact), .next = number(whole(next), next[2].real(), exact)};
   if (exact) {

@@ -11,6 +11,7 @@ from broker import Broker, PrivateBroker
 from logs import LogProject
 from project import ROOT, Project, psql
 from service import Service
+from versions import Versions
 
 
 def pytest_configure():
@@ -88,6 +89,20 @@ def topics(request, tmp_path):
     kafka = request.getfixturevalue("kafka") if request.param == "kafka" else None
     with Project(tmp_path, new_store(request.param)) as project:
         yield LogProject(project, kafka)
+
+
+@pytest.fixture(params=["sqlite", "postgres", "kafka", "files"])
+def versions(request, tmp_path):
+    """A view on each log, and on files."""
+    kafka = request.getfixturevalue("kafka") if request.param == "kafka" else None
+    with Project(tmp_path, new_store(request.param)) as project:
+        yield Versions(LogProject(project, kafka), files=request.param == "files")
+
+
+@pytest.fixture
+def stored(pawl):
+    """A view on each store's own log."""
+    return Versions(LogProject(pawl))
 
 
 @pytest.fixture

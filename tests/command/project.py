@@ -74,7 +74,7 @@ class Project:
             [PAWL, *arguments], cwd=self.folder, input=stdin, capture_output=True, timeout=120, **options
         )
         result.out, result.err = result.stdout.decode(errors="replace"), result.stderr.decode()
-        assert result.returncode == code, result.out + result.err
+        assert result.returncode in (code if isinstance(code, tuple) else [code]), result.out + result.err
         return result
 
     def json(self, *arguments, **options):

@@ -6,6 +6,7 @@ import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
+import yaml
 from project import ROOT
 
 
@@ -27,6 +28,36 @@ def test_a_reminder_comes_24_hours_after_a_sign_up_that_was_not_confirmed(pawl):
     assert datetime.fromisoformat(waiting["run_at"]) == signed_up + timedelta(hours=24)
     pawl("job", "run", str(waiting["id"]))
     assert pawl.column("SELECT user_id FROM reminders ORDER BY 1") == ["u2", "u3"]
+
+
+def test_revenue_is_fixed_by_a_second_version(topics):
+    pawl, orders = topics.pawl, topics.orders
+    shutil.copytree(ROOT / "examples/revenue", pawl.folder, dirs_exist_ok=True)
+
+    def adopt(name):
+        settings = yaml.safe_load((ROOT / "examples/revenue" / name).read_text())
+        for version, pipeline in settings["pipelines"].items():
+            pipeline["source"] = {"topic": orders, "group": topics.name(version)}
+        topics.configure(settings.pop("topics")["orders"], **settings)
+
+    def totals(table):
+        return pawl.rows(f"SELECT * FROM {table} ORDER BY city")
+
+    adopt("pawl.yaml")
+    pawl("topic", "produce", orders, "orders.jsonl", "--key", "/city")
+    pawl("run", "--drain")
+    adopt("fixed.yaml")
+    assert "orders.revenue_v2.expected.csv" in pawl("verify", "orders.jsonl", "--only", "revenue_v2").out
+    pawl("run", "--drain")
+    pawl("topic", "produce", orders, "later.jsonl", "--key", "/city")
+    pawl("run", "--drain")
+    assert totals("revenue") == [("bandung", 250_000), ("jakarta", 410_000), ("surabaya", 215_000)]
+    (diff,) = pawl.json("view", "diff", "revenue")
+    assert [diff[part] for part in ("only_old", "only_new", "changed", "same")] == [0, 0, 2, 1]
+    assert diff["sums"] == {"total": -145_000}
+    pawl("view", "switch", "revenue", "revenue_v2")
+    assert totals("revenue") == [("bandung", 165_000), ("jakarta", 350_000), ("surabaya", 215_000)]
+    assert len(topics.values()) == 8
 
 
 def test_a_python_handler_of_ten_lines(pawl):

@@ -79,5 +79,28 @@ TEST_P(Upgrades, AStoreOfVersion2KeepsItsJobsAndGainsAnOutboxAndTopics) {
   EXPECT_THAT(query("SELECT n FROM t"), ElementsAre("7"));
 }
 
+TEST_P(Upgrades, APipelineOfVersion3BecomesAViewsFirstVersionWhereItStood) {
+  must(transact(*db->connection, Access::write, [](Tx& tx) -> Result<> {
+    PAWL_TRY(migrate_to(tx, 3));
+    return tx.connection().script(R"(
+      CREATE TABLE t (n bigint);
+      INSERT INTO t VALUES (1);
+      INSERT INTO pawl_pipelines (name, done, next_seq) VALUES ('p', 1, 1);
+      INSERT INTO pawl_checkpoints VALUES ('p', 'source', 0, 1, '', 1))");
+  }));
+  const auto source = std::make_shared<testing::MemorySource>();
+  source->add(R"({"n":1})");
+  source->add(R"({"n":2})");
+  Settings all = settings({.name = "p",
+                           .source = source,
+                           .fields = {{.name = "n", .type = Type::integer}},
+                           .where = "_live",
+                           .sink = TableSink{.table = "t"}});
+  all.views = {{.name = "shown", .versions = {"p"}}};
+
+  EXPECT_EQ(must(Engine::create(all)).drain().pipelines["p"].counts.done, 1);
+  EXPECT_THAT(query("SELECT n FROM shown ORDER BY n"), ElementsAre("1", "2"));
+}
+
 }  // namespace
 }  // namespace pawl::test

@@ -42,9 +42,10 @@ class PostgresConnection final : public Connection {
 
   Result<Instant> begin(Access access) override {
     // Fences and locks rely on each statement seeing what has committed before it.
-    const std::string sql = fmt::format(
-        "BEGIN ISOLATION LEVEL {} {}; SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint",
-        access == Access::snapshot ? "REPEATABLE READ" : "READ COMMITTED", access == Access::read_only ? "READ ONLY" : "");
+    const std::string sql =
+        fmt::format("BEGIN ISOLATION LEVEL {} {}; SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint",
+                    access == Access::snapshot ? "REPEATABLE READ" : "READ COMMITTED",
+                    access == Access::read_only ? "READ ONLY" : "");
     read_only_ = access == Access::read_only;
     while (true) {
       const bool reused = connection_ != nullptr;
