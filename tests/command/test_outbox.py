@@ -128,11 +128,8 @@ def test_rows_stay_until_kafka_acknowledges_them(on_kafka):
 def test_a_column_mapping_reads_debeziums_table(topics):
     pawl, topic = topics.pawl, f"outbox.event.{topics.orders}"
     kinds = ("uuid", "jsonb", "bigserial") if pawl.postgres else ("text", "text", "integer")
-    pawl.execute(
-        "CREATE TABLE outbox (id {} PRIMARY KEY, aggregatetype text, aggregateid text, type text, payload {}, seq {})".format(
-            *kinds
-        )
-    )
+    columns = "id {} PRIMARY KEY, aggregatetype text, aggregateid text, type text, payload {}, seq {}".format(*kinds)
+    pawl.execute(f"CREATE TABLE outbox ({columns})")
     ids = [f"{digit * 8}-0000-4000-8000-000000000000" for digit in "f01"]
     for n, event_id in enumerate(ids):
         pawl.execute(

@@ -106,9 +106,8 @@ def test_no_value_an_empty_one_and_the_text_null_stay_three_things(topics):
     )
     pawl.write("relay.yaml", json.dumps(settings))
     pawl("migrate")
-    pawl.execute(
-        "INSERT INTO pawl_outbox (topic, key, payload) VALUES ('', 'none', NULL), ('', 'empty', ''), ('', 'text', 'null')"
-    )
+    rows = "('', 'none', NULL), ('', 'empty', ''), ('', 'text', 'null')"
+    pawl.execute(f"INSERT INTO pawl_outbox (topic, key, payload) VALUES {rows}")
     assert pawl.drain("-c", "relay.yaml") == counts(done=3)
 
     assert pawl.drain(code=3) == counts(dead=3)

@@ -161,7 +161,8 @@ def test_files_come_as_people_save_them(lite, name, content, arguments):
 def test_damaged_input_publishes_what_came_before_and_says_so(lite):
     log = LogProject(lite)
     result = log.produce(gzip.compress(b"a\nb\n") + gzip.compress(b"c\n")[:11], code=2)
-    assert "middle of compressed data" in result.err and "follows line 2" in result.err
+    assert "middle of compressed data" in result.err
+    assert "follows line 2" in result.err
     assert "-:2: the record is over the limit" in log.produce("c\n" + "x" * 18_000_000 + "\nd\n", code=2).err
     lite.write("long.txt", "x" * 18_000_000 + "\nd\n")
     assert "long.txt:1: too_large" in log.produce("", "long.txt", code=1).err

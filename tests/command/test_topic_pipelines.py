@@ -154,7 +154,8 @@ def test_a_file_goes_through_two_topics_in_one_drain(topics):
     pawl.write("in.csv", "n,k\n1,a\n2,b\n3,a\n")
     load = {"source": {"file": "in.csv"}, "fields": {"n": "int", "k": "text"}, "key": "k"}
     load["sink"] = {"topic": topics.orders, "headers": {"tenant_id": "acme"}}
-    transform = """SELECT _seq, '{"n":' || (n * times) || '}' AS payload FROM batch, (SELECT 10 AS times UNION SELECT 100) AS f
+    transform = """SELECT _seq, '{"n":' || (n * times) || '}' AS payload
+                   FROM batch, (SELECT 10 AS times UNION SELECT 100) AS f
                    WHERE n <> 2 ORDER BY times"""
     bill = topics.pipeline("bill", transform=transform, sink={"topic": invoices})
     keep = topics.pipeline() | {"source": {"topic": invoices, "group": topics.name("p")}}

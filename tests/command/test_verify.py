@@ -82,8 +82,10 @@ def test_a_setup_that_forgets_at_each_start(pawl):
 
 def test_numbered_rows_and_sums_of_floats_are_no_mistake(pawl):
     number = "BIGSERIAL" if pawl.postgres else "INTEGER"
-    setup = f"CREATE TABLE IF NOT EXISTS total (city TEXT PRIMARY KEY, n DOUBLE PRECISION); CREATE TABLE IF NOT EXISTS seen (at {number} PRIMARY KEY, id INT)"
-    sql = f"INSERT INTO seen (id) SELECT id FROM batch ORDER BY _seq; INSERT INTO total SELECT 'all', sum(n / 7.0) FROM batch GROUP BY 1 {UPSERT} {ADD}"
+    setup = SETUP.replace("BIGINT", "DOUBLE PRECISION")
+    setup += f"; CREATE TABLE IF NOT EXISTS seen (at {number} PRIMARY KEY, id INT)"
+    sql = "INSERT INTO seen (id) SELECT id FROM batch ORDER BY _seq;"
+    sql += f"INSERT INTO total SELECT 'all', sum(n / 7.0) FROM batch GROUP BY 1 {UPSERT} {ADD}"
     configure(pawl, {"owns": [], "setup": setup, "sql": sql})
     verify(pawl)
 

@@ -29,8 +29,10 @@ def tally(diff):
 def test_counts_sums_samples_and_columns(stored):
     diff = diff_of(
         stored,
-        ('k TEXT PRIMARY KEY, n INT, "a ""b" TEXT, gone INT', "('a', 1, 'x', 0), ('b', NULL, NULL, 0), ('c', 3, 'x', 0), ('d', 4, 'x', 0)"),
-        ('k TEXT PRIMARY KEY, "a ""b" TEXT, n BIGINT, fresh INT', "('b', NULL, NULL, 1), ('c', 'X', 3, 1), ('d', 'x', NULL, 1), ('e', '', 9, 1)"),
+        ('k TEXT PRIMARY KEY, n INT, "a ""b" TEXT, gone INT',
+         "('a', 1, 'x', 0), ('b', NULL, NULL, 0), ('c', 3, 'x', 0), ('d', 4, 'x', 0)"),
+        ('k TEXT PRIMARY KEY, "a ""b" TEXT, n BIGINT, fresh INT',
+         "('b', NULL, NULL, 1), ('c', 'X', 3, 1), ('d', 'x', NULL, 1), ('e', '', 9, 1)"),
     )  # fmt: skip
     assert (tally(diff), diff["sums"], diff["key"]) == ([1, 1, 2, 1], {"n": 4}, ["k"])
     assert (diff["columns_added"], diff["columns_removed"]) == (["fresh"], ["gone"])
