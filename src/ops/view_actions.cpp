@@ -55,7 +55,7 @@ std::vector<std::string> decimal_fields(const Desk& desk, const std::string& ver
 Result<ColumnChanges> changes_for(Tx& tx, const StoredView& view, const StoredVersion& version) {
   const ColumnInfos shown = PAWL_TRY(tx.columns_of(view.name));
   const ColumnInfos wanted = PAWL_TRY(tx.columns_of(version.table));
-  if (wanted.empty()) return fatal(fmt::format(R"("{}" has lost its table "{}")", version.name, version.table));
+  if (wanted.empty()) return fatal(fmt::format(R"("{}" has no table "{}"; build it with `pawl run`)", version.name, version.table));
   return shown.empty() || view.definition.empty() ? ColumnChanges{} : column_changes(shown, wanted, tx.dialect());
 }
 
@@ -88,6 +88,7 @@ Result<std::string> hand_view_over(Tx& tx, StoredView& view, const std::string& 
   for (const std::string& name : {old, version}) PAWL_TRY(interrupt_runners(tx, name));
   std::string detail = fmt::format("{} serves in place of {}", version, old);
   if (!behind.empty()) detail += "; it is behind by " + describe(behind, directory);
+  if (PAWL_TRY(is_running(tx, old)) && !PAWL_TRY(is_running(tx, version))) detail += "; it is not running";
   if (dead > 0) detail += "; it has " + counted(dead, "dead letter");
   return detail;
 }

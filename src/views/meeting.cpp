@@ -16,12 +16,12 @@ constexpr Duration look_interval = 10ms;
 constexpr Duration close_enough = 1s;  // They are if each is where the other was so long ago.
 constexpr Duration longest_meeting = 3s;
 
-Result<bool> runs(Tx& tx, const std::string& version) {
+}  // namespace
+
+Result<bool> is_running(Tx& tx, const std::string& version) {
   const PipelineRow row = PAWL_TRY(read_pipeline(tx, version)).value_or(PipelineRow{});
   return row.pause == PauseState::none && is_alive(row, tx.now());
 }
-
-}  // namespace
 
 Meeting::Meeting(Terms terms, Connection& connection, Clock& clock)
     : terms_{std::move(terms)}, connection_{connection}, clock_{clock}, deadline_{after(clock.now(), terms_.wait)} {}
@@ -30,8 +30,8 @@ Result<Meeting::Sighting> Meeting::look(Tx& tx) const {
   Sighting sighting{.at = clock_.now()};
   sighting.old = PAWL_TRY(load_positions(tx, terms_.old));
   sighting.next = PAWL_TRY(load_positions(tx, terms_.next));
-  sighting.old_runs = PAWL_TRY(runs(tx, terms_.old));
-  sighting.next_runs = PAWL_TRY(runs(tx, terms_.next));
+  sighting.old_runs = PAWL_TRY(is_running(tx, terms_.old));
+  sighting.next_runs = PAWL_TRY(is_running(tx, terms_.next));
   return sighting;
 }
 

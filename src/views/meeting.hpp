@@ -10,6 +10,9 @@
 
 namespace pawl::detail {
 
+// Whether it is alive and not paused.
+[[nodiscard]] Result<bool> is_running(Tx& tx, const std::string& version);
+
 class Meeting {
  public:
   struct Terms {
