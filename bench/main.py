@@ -9,6 +9,7 @@ from statistics import median
 
 from calls import calls
 from contenders import APPEND, BUILD, LARGE_BATCHES, SUM, Measure, Orders, copies, copy, duck, insert_loop, pawl
+from edges import avro, webhooks
 from neighbour import waits_during_backfill
 from queues import churn, jobs, timers
 from replay import replays
@@ -36,7 +37,7 @@ RACES: dict[str, tuple[str, Contender, str, Contender]] = {
         lambda o: pawl(o, SUM, postgres=True),
     ),
 }
-PARTS = [*RACES, "scale", "jobs", "timers", "churn", "calls", *TOPIC_PARTS, "replay"]
+PARTS = [*RACES, "scale", "jobs", "timers", "churn", "calls", *TOPIC_PARTS, "replay", "webhooks", "avro"]
 
 
 def race(name: str, orders: Orders, rounds: int) -> None:
@@ -90,6 +91,10 @@ def main() -> None:
             calls(Path(folder), options.rounds)
         if parts := [name for name in options.only if name in TOPIC_PARTS]:
             topics(Orders(Path(folder), options.events), parts, min(options.rounds, 3))
+        if "webhooks" in options.only:
+            webhooks(Orders(Path(folder), 1, with_rows=False), min(options.rounds, 3))
+        if "avro" in options.only:
+            avro(Orders(Path(folder), options.events, with_rows=False), min(options.rounds, 3))
         if "replay" in options.only:
             replays(Orders(Path(folder), 5 * options.events, with_rows=False), min(options.rounds, 3))
 

@@ -4,16 +4,18 @@ find_package(SQLite3 3.40 REQUIRED)
 find_package(PostgreSQL 14 REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(CURL 7.85 REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(simdjson REQUIRED)
 
 set(PAWL_DEPENDENCIES Threads::Threads SQLite::SQLite3 PostgreSQL::PostgreSQL ZLIB::ZLIB CURL::libcurl fmt::fmt
-                      spdlog::spdlog simdjson::simdjson)
+                      spdlog::spdlog simdjson::simdjson OpenSSL::Crypto)
 
 # Libraries whose CMake packages are missing, or named differently from one system to the next.
 foreach(entry IN ITEMS "csv;csv.h" "cctz;cctz/time_zone.h" "zstd;zstd.h" "yaml-cpp;yaml-cpp/yaml.h"
-                       "rdkafka;librdkafka/rdkafka.h")
+                       "rdkafka;librdkafka/rdkafka.h" "microhttpd;microhttpd.h" "avro;avro.h"
+                       "protobuf;google/protobuf/descriptor.h" "pcre2-8;pcre2.h")
   list(GET entry 0 library)
   list(GET entry 1 header)
   find_library(PAWL_${library}_LIBRARY ${library} REQUIRED)

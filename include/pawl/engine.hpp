@@ -45,6 +45,9 @@ struct View {
 struct Settings {
   std::string store = "pawl.db";  // A SQLite file, ":memory:", or a postgresql:// URL.
   KafkaProperties kafka{};        // With none, topics are in the store.
+  SchemaRegistry schema_registry{};
+  Listen listen{};
+  Listen webhook_listen{};
   std::vector<Topic> topics{};
   std::vector<Pipeline> pipelines{};
   std::vector<View> views{};

@@ -12,7 +12,10 @@
 #include <vector>
 
 #include <pawl/clock.hpp>
+#include <pawl/edge.hpp>
 #include <pawl/field.hpp>
+#include <pawl/leased.hpp>
+#include <pawl/schema.hpp>
 #include <pawl/handler.hpp>
 #include <pawl/record.hpp>
 #include <pawl/sink.hpp>
@@ -64,14 +67,13 @@ struct HandlerSink {
 };
 
 using AnySink =
-    std::variant<std::monostate, TableSink, SqlSink, EachSink, HandlerSink, std::shared_ptr<Sink>, TopicSink>;
-
-enum class Format : std::uint8_t { automatic, json, jsonl, csv, tsv };
+    std::variant<std::monostate, TableSink, SqlSink, EachSink, HandlerSink, std::shared_ptr<Sink>, TopicSink, FileSink>;
 
 struct Decoding {
   Format format = Format::automatic;
   std::string encoding{};
   std::string decimal_mark{};
+  Schema schema{};
 };
 
 struct Limits {
@@ -98,7 +100,7 @@ enum class OnFailure : std::uint8_t { dead_letter, stop };
 
 struct Pipeline {
   std::string name{};
-  std::variant<std::monostate, FileSource, std::shared_ptr<Source>, TopicSource, OutboxSource> source{};
+  std::variant<std::monostate, FileSource, std::shared_ptr<Source>, TopicSource, OutboxSource, WebhookSource, TableSource, Leases> source{};
   std::vector<Field> fields{};
   std::string key{};
   Sql where{};

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <pawl/clock.hpp>
+#include <pawl/schema.hpp>
 #include <pawl/source.hpp>
 
 namespace pawl {
@@ -58,6 +59,8 @@ struct OutboxSource {
 struct TopicSink {
   std::string topic{};  // "{topic}" in it stands for the topic of the outbox row, or the one that `transform` gives.
   Headers headers{};
+  Format format = Format::automatic;
+  Schema schema{};
 };
 
 enum class PublishFailure : std::uint8_t {

@@ -286,6 +286,12 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
                           "Apply retention and compaction now, to a topic in the store", "pawl topic compact prices"));
   }
 
+  CLI::App& with_schema(CLI::App& app, const char* summary) {
+    add_text(app, "--schema", given_.topics.schema, summary)->type_name("FILE");
+    add_text(app, "--message", given_.topics.message, "Which message of the .proto")->type_name("NAME");
+    return app;
+  }
+
   void add_produce(CLI::App& topics) {
     TopicArguments& topic = given_.topics;
     CLI::App& app = with_topic(add_change(
@@ -300,6 +306,9 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
     app.add_flag("--receipts", topic.receipts, "Print each line's partition, offset and event_id");
     add_text(app, "--rejects", topic.rejects, "A new file for the lines that fail (default: TOPIC-ID.rejects)")
         ->type_name("FILE");
+    with_schema(app, "Publish each line of JSON as this .avsc, .proto or JSON Schema has it")
+        .add_flag("--latest-schema", topic.latest_schema, "Or as the latest schema of the topic in the registry has it")
+        ->excludes("--schema");
     app.add_option("--encoding", given_.encoding, "What the lines were saved in, if they are to become UTF-8");
     app.add_option("--wait", given_.wait, "How long to wait for an acknowledgement (default: 30s)")
         ->type_name("DURATION");
@@ -313,6 +322,9 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
         with_topic(add(topics, "consume", topic_consume_command, "Print its records, and store no position",
                        "pawl topic consume orders --drain\n  pawl topic consume orders --from latest --json"));
     app.add_flag("--drain", given_.drain, "Stop where the topic ends now, instead of following it");
+    with_schema(app, "Print values as JSON, by this .avsc or .proto (default: by the registry, if there is one)")
+        .add_flag("--raw", given_.raw, "Print the bytes as they are")
+        ->excludes("--schema");
     CLI::Option* from = add_from(app, "default: earliest");
     add_partition(app, "Only this partition");
     app.add_option("--offset", given_.offset, "Begin at this offset of --partition")

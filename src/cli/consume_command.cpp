@@ -18,6 +18,18 @@ void add_bytes(JsonObject& object, const std::string& name, Cell bytes) {
   if (!is_utf8(bytes.text())) object.add(name + "_hex", Bytes{std::string{bytes.text()}});
 }
 
+// One that cannot be read keeps its bytes. The result is valid until the next call.
+Result<LogRecord> as_json(Unpacker& unpacker, Batch& batch, const PartitionId& partition, LogRecord record) {
+  if (record.value.is_null()) return record;
+  batch.clear();
+  batch.shards.emplace_back();
+  const auto json = unpacker.unpack(batch, batch.add({.raw = record.value.text(), .headers = record.headers}));
+  if (!json && json.error().outcome != Outcome::reject) return Failure{json.error()};
+  if (!json) fmt::print(stderr, "warning: {}@{}: {}\n", partition.name(), record.offset, printable(json.error().message));
+  if (const std::optional<std::string_view> text = json.value_or(std::nullopt)) record.value = Cell{*text};
+  return record;
+}
+
 std::string json_of(const PartitionId& partition, const LogRecord& record) {
   JsonObject object;
   object.add("partition", partition.number)
@@ -40,6 +52,8 @@ Result<Exit> topic_consume_command(const Invocation& invocation) {
   Desk desk = PAWL_TRY(desk_for(invocation));
   const std::unique_ptr<TopicLog> log = PAWL_TRY(log_for(desk));
   Scan scan = PAWL_TRY(plan_scan(*log, choice));
+  const std::unique_ptr<Unpacker> unpacker = invocation.raw ? nullptr : make_unpacker(PAWL_TRY(packing_chosen_by(invocation, desk.settings())));
+  Batch scratch;
   catch_interrupts();
   if (choice.follow) fmt::print(stderr, "Following {}; Ctrl-C stops.\n", choice.topic);
 
@@ -49,7 +63,8 @@ Result<Exit> topic_consume_command(const Invocation& invocation) {
   PAWL_TRY(scan_topic(*log, std::move(scan), [&](std::span<const LogRun> runs) -> Result<bool> {
     lines.clear();
     for (const LogRun& run : runs) {
-      for (const LogRecord& record : std::span{run.records}.first(std::min(left, std::ssize(run.records)))) {
+      for (LogRecord record : std::span{run.records}.first(std::min(left, std::ssize(run.records)))) {
+        if (unpacker) record = PAWL_TRY(as_json(*unpacker, scratch, run.partition, record));
         if (invocation.json) {
           lines += json_of(run.partition, record);
         } else if (on_terminal) {

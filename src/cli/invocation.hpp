@@ -65,6 +65,10 @@ struct TopicArguments {
   bool receipts = false;
 
   std::string from{};
+
+  std::string schema{};
+  std::string message{};
+  bool latest_schema = false;
 };
 
 struct ViewArguments {

@@ -148,6 +148,10 @@ Result<Exit> topic_produce_command(const Invocation& invocation) {
   Desk desk = PAWL_TRY(desk_for(invocation));
   const std::unique_ptr<TopicLog> log = PAWL_TRY(log_for(desk, PAWL_TRY(properties_of(invocation, desk.settings()))));
   PAWL_TRY(partition_of(*log, invocation.topic, invocation.partition.value_or(0)));
+  if (!invocation.topics.schema.empty() || invocation.topics.latest_schema) {
+    options.packer = std::make_shared<Packer>(PAWL_TRY(packing_chosen_by(invocation, desk.settings())));
+    PAWL_TRY(options.packer->prepare(invocation.topic));
+  }
   const std::unique_ptr<Producer> producer = PAWL_TRY(log->producer({}));
 
   catch_interrupts();

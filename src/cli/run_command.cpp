@@ -63,6 +63,12 @@ bool all_ended(const Summary& summary, const Settings& settings) {
   return !scheduling && std::ranges::all_of(summary.pipelines, ended) && std::ranges::all_of(summary.jobs, ended);
 }
 
+// Standard output is then for those alone.
+bool prints_records(const Pipeline& pipeline) {
+  const auto* sink = std::get_if<FileSink>(&pipeline.sink);
+  return sink != nullptr && sink->file == "-";
+}
+
 struct Ended {
   Summary summary;
   bool interrupted = false;
@@ -120,6 +126,7 @@ Result<Exit> run_command(const Invocation& invocation) {
   Engine engine = PAWL_TRY(Engine::create(settings));
   const auto [summary, interrupted] =
       run_to_end(engine, invocation.drain ? std::optional{wait} : std::nullopt, settings);
+  if (std::ranges::any_of(settings.pipelines, prints_records)) dup2(STDERR_FILENO, STDOUT_FILENO);
   print_summary(summary, steady_clock().now() - begun, invocation.json);
   if (settings.log.level == LogLevel::off) print_failures(summary);
   if (!summary.trouble.empty()) fmt::print(stderr, "pawl: {}\n", printable(summary.trouble));

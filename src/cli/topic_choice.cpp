@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "core/text.hpp"
+#include "engine/edges.hpp"
 #include "ops/topics.hpp"
 
 namespace pawl::detail {
@@ -37,5 +38,15 @@ void catch_interrupts() {
 }
 
 bool interrupted() { return signalled; }
+
+Result<PackingOptions> packing_chosen_by(const Invocation& invocation, const Settings& settings) {
+  const TopicArguments& given = invocation.topics;
+  const Schema schema{.file = given.schema, .message = given.message};
+  PackingOptions options = packing_for(settings, Format::automatic, schema, Limits{}.nesting);
+  options.directory = ".";
+  if (!given.schema.empty()) PAWL_TRY(options.load());
+  if (given.latest_schema && !options.registry) return fatal("--latest-schema needs a `schema_registry` in the settings");
+  return options;
+}
 
 }  // namespace pawl::detail

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "cli/invocation.hpp"
+#include "schemas/packing.hpp"
 #include "log/log.hpp"
 #include "ops/desk.hpp"
 
@@ -19,5 +20,8 @@ namespace pawl::detail {
 // From now on, the first SIGINT or SIGTERM only makes `interrupted` true.
 void catch_interrupts();
 [[nodiscard]] bool interrupted();
+
+// By --schema and the settings' registry.
+[[nodiscard]] Result<PackingOptions> packing_chosen_by(const Invocation& invocation, const Settings& settings);
 
 }  // namespace pawl::detail

@@ -8,6 +8,7 @@
 #include "codec/json.hpp"
 #include "core/check.hpp"
 #include "core/hash.hpp"
+#include "core/json_tree.hpp"
 #include "core/relation.hpp"
 #include "core/text.hpp"
 #include "io/transcoder.hpp"
@@ -40,8 +41,9 @@ struct CsvPlan {
 
 class RecordDecoder final : public Decoder {
  public:
-  explicit RecordDecoder(ReadOptions options)
+  RecordDecoder(ReadOptions options, std::unique_ptr<Unpacker> unpacker)
       : options_{std::move(options)},
+        unpacker_{std::move(unpacker)},
         relation_{batch_relation(options_.fields, options_.dedupe)},
         key_{options_.key.empty() ? nullptr : relation_.find(options_.key)},
         transcoder_{Transcoder::for_records(options_.decoding.encoding)},
@@ -55,6 +57,7 @@ class RecordDecoder final : public Decoder {
   }
 
   void decode(Batch& batch) override {
+    batch.undecoded.reset();
     batch.width = readers_.size();
     batch.cells.resize(batch.size() * batch.width);
     batch.seen.assign(batch.width, false);
@@ -62,7 +65,13 @@ class RecordDecoder final : public Decoder {
     std::iota(unseen_.begin(), unseen_.end(), 0);
     for (Row row = 0; row < batch.size(); ++row) {
       if (batch.verdicts[row].stage != Stage::fresh) continue;
-      if (Result<> decoded = decode(batch, row); !decoded) batch.fail(row, std::move(decoded).error());
+      Result<> decoded = decode(batch, row);
+      if (decoded) continue;
+      if (is_open(decoded.error().outcome)) {
+        batch.undecoded = std::move(decoded).error();
+        return;
+      }
+      batch.fail(row, std::move(decoded).error());
     }
   }
 
@@ -78,20 +87,18 @@ class RecordDecoder final : public Decoder {
                                 size_text(options_.limits.record_size)));
     }
     if (entry.deleted) {
-      if (!entry.key.is_null()) PAWL_TRY(read_tombstone(entry.key.text(), batch.arena));
+      if (!entry.key.is_null()) PAWL_TRY(read_tombstone(batch, row));
     } else if (options_.opaque) {
       if (!options_.dedupe.empty()) entry.content = hash64(entry.raw);
     } else {
-      std::string_view text = transcoder_ ? batch.arena.copy(PAWL_TRY(transcoder_->convert_all(entry.raw))) : entry.raw;
-      if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());  // Files joined end to end.
-      if (text.data() != entry.raw.data()) entry.text = text;
-      const std::string& header = batch.shard_of(row).header;
-      entry.content =
-          PAWL_TRY(header.empty() ? json_.read(text, tokens_, batch.arena) : read_row(header, text, batch.arena));
+      entry.content = PAWL_TRY(read_value(batch, row));
     }
     for (const std::size_t field : header_fields_) {
-      const std::string_view name = std::string_view{options_.fields[field].from}.substr(std::size("header:") - 1);
-      if (const std::optional<std::string> value = batch.header(row, trim(name))) {
+      const std::string_view name = trim(std::string_view{options_.fields[field].from}.substr(std::size("header:") - 1));
+      std::optional<std::string> value = batch.header(row, name);
+      // A CloudEvent's attributes are kept as Kafka spells them.
+      if (!value && same_letters(name.substr(0, 3), "ce-")) value = batch.header(row, fmt::format("ce_{}", name.substr(3)));
+      if (value) {
         if (!is_utf8(*value))
           return reject(fmt::format("field \"{}\": the header is not UTF-8", options_.fields[field].name));
         tokens_[field] = {.kind = Kind::cell, .text = batch.arena.copy(*value)};
@@ -100,8 +107,44 @@ class RecordDecoder final : public Decoder {
     return fill_cells(batch, row);
   }
 
+  // Fills in the tokens, and returns a hash of the content.
+  Result<std::uint64_t> read_value(Batch& batch, Row row) {
+    Entry& entry = batch.entries[row];
+    const bool plain = options_.decoding.format == Format::text;
+    const std::optional<std::string_view> json = unpacker_ && !plain ? PAWL_TRY(unpacker_->unpack(batch, row)) : std::nullopt;
+    entry.unpacked = json.has_value();
+    std::string_view text = json          ? *json
+                            : transcoder_ ? batch.arena.copy(PAWL_TRY(transcoder_->convert_all(entry.raw)))
+                                          : entry.raw;
+    if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());  // Files joined end to end.
+    if (text.data() != entry.raw.data()) entry.text = text;
+    if (plain) return read_text(text);
+    if (const std::string& header = batch.shard_of(row).header; !header.empty()) return read_row(header, text, batch.arena);
+    const std::uint64_t content = PAWL_TRY(json_.read(text, tokens_, batch.arena));
+    if (unpacker_) PAWL_TRY(unpacker_->validate(text));
+    return content;
+  }
+
+  Result<std::uint64_t> read_text(std::string_view text) {
+    if (!is_utf8(text)) return not_utf8();
+    for (std::size_t field = 0; field < tokens_.size(); ++field) {
+      if (!reads_header(options_.fields[field])) tokens_[field] = {.kind = Kind::cell, .text = text};
+    }
+    return hash64(text);
+  }
+
   // It has only its key. That stands for one field, or is a JSON object of several.
-  Result<> read_tombstone(std::string_view key, Arena& arena) {
+  Result<> read_tombstone(Batch& batch, Row row) {
+    Arena& arena = batch.arena;
+    std::string_view key = batch.entries[row].key.text();
+    const bool reads_key = key_ != nullptr || !options_.table_key.empty();
+    if (const auto json = unpacker_ && reads_key ? PAWL_TRY(unpacker_->unpack_key(batch, row)) : std::nullopt) {
+      if (json->starts_with('{')) {
+        PAWL_TRY(json_.read(*json, tokens_, arena));
+        return {};
+      }
+      key = arena.copy(PAWL_TRY(JsonTree::parse(*json)).text);
+    }
     const std::vector<std::string>& table_key = options_.table_key;
     const Column* column = key_ == nullptr && table_key.size() == 1 ? relation_.find(table_key.front()) : key_;
     if (table_key.size() > 1 && key.starts_with('{')) {
@@ -188,6 +231,7 @@ class RecordDecoder final : public Decoder {
   }
 
   ReadOptions options_;
+  std::unique_ptr<Unpacker> unpacker_;
   Relation relation_;
   const Column* key_;
   std::optional<Transcoder> transcoder_;
@@ -203,8 +247,8 @@ class RecordDecoder final : public Decoder {
 
 }  // namespace
 
-std::unique_ptr<Decoder> make_decoder(ReadOptions options) {
-  return std::make_unique<RecordDecoder>(std::move(options));
+std::unique_ptr<Decoder> make_decoder(ReadOptions options, std::unique_ptr<Unpacker> unpacker) {
+  return std::make_unique<RecordDecoder>(std::move(options), std::move(unpacker));
 }
 
 }  // namespace pawl::detail

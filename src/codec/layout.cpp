@@ -180,7 +180,12 @@ Format format_by_name(std::string_view file) {
 
 ReadOptions ReadOptions::of(const Pipeline& pipeline) {
   const bool messages =
-      std::holds_alternative<TopicSource>(pipeline.source) || std::holds_alternative<OutboxSource>(pipeline.source);
+      std::holds_alternative<TopicSource>(pipeline.source) || std::holds_alternative<OutboxSource>(pipeline.source) ||
+      std::holds_alternative<WebhookSource>(pipeline.source) || std::holds_alternative<Leases>(pipeline.source);
+  const Format format = pipeline.decoding.format;
+  const auto* topic = std::get_if<TopicSink>(&pipeline.sink);
+  const bool converts = std::holds_alternative<FileSink>(pipeline.sink) ||
+                        (topic != nullptr && ((topic->format != Format::automatic && topic->format < Format::raw) || !topic->schema.file.empty()));
   const auto* table = std::get_if<TableSink>(&pipeline.sink);
   return {.fields = pipeline.fields,
           .decoding = pipeline.decoding,
@@ -188,8 +193,9 @@ ReadOptions ReadOptions::of(const Pipeline& pipeline) {
           .key = pipeline.key,
           .table_key = table != nullptr ? table->key : std::vector<std::string>{},
           .dedupe = pipeline.dedupe,
-          .opaque = messages && pipeline.decoding.format == Format::automatic &&
-                    std::ranges::all_of(pipeline.fields, reads_header)};
+          .opaque = format == Format::raw ||
+                    (messages && format == Format::automatic && pipeline.decoding.schema.file.empty() && !converts &&
+                     std::ranges::all_of(pipeline.fields, reads_header))};
 }
 
 Result<std::vector<std::string>> header_names(std::string_view header, const ReadOptions& options) {
@@ -205,6 +211,7 @@ Result<std::optional<Preamble>> read_preamble(std::string_view name, std::string
   if (head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF")) {
     return fatal("the bytes are not UTF-8; if the file was saved as UTF-16, set `encoding: utf-16`");
   }
+  if (head.starts_with("Obj\x01")) return fatal("this is a file of Avro, which Pawl reads only from topics; convert it to JSON Lines");
   if (head.starts_with("PK\x03\x04"))
     return fatal("this is a zip archive or a spreadsheet; save it as CSV, or unpack it");
   const std::size_t mark = head.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
@@ -215,7 +222,7 @@ Result<std::optional<Preamble>> read_preamble(std::string_view name, std::string
 
   Format format = options.decoding.format == Format::automatic ? format_by_name(name) : options.decoding.format;
   if (format == Format::automatic) format = text.starts_with('{') || text.starts_with('[') ? Format::json : Format::csv;
-  if (format == Format::jsonl || text.empty()) return Preamble{.layout = {.framing = Framing::lines}, .size = mark};
+  if (format == Format::jsonl || format == Format::raw || format == Format::text || text.empty()) return Preamble{.layout = {.framing = Framing::lines}, .size = mark};
   if (format == Format::json) {
     const std::optional<Framing> framing =
         json_framing(text, options.decoding.format == Format::json ? ".json" : name, ending);

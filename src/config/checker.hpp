@@ -66,6 +66,10 @@ void check_kafka(Checker& checker, const KafkaProperties& shared, const KafkaPro
 // Of one of the pipelines of `settings`.
 void check_topic_use(Checker& checker, const Settings& settings, const Pipeline& pipeline);
 
+void check_ports_and_registry(Checker& checker, const Settings& settings);
+// Its webhook, table source, leases, file sink and schemas. It is one of the pipelines of `settings`.
+void check_edges(Checker& checker, const Settings& settings, const Pipeline& pipeline);
+
 void check_fields(Checker& checker, const std::vector<Field>& fields);
 void check_retry(Checker& checker, const Retry& retry);
 void check_pace(Checker& checker, int concurrency, const Rate& rate);

@@ -1,5 +1,6 @@
 #include "config/declarations.hpp"
 
+#include "config/edge_settings.hpp"
 #include "config/topic_settings.hpp"
 
 namespace pawl::detail {
@@ -9,6 +10,9 @@ Group declare_settings(Settings& settings) {
       text("store", settings.store, "A SQLite file, or `postgresql://user@host/database`."),
       kafka_setting(settings.kafka,
                     "librdkafka's properties, such as `bootstrap.servers`. Without it, topics are kept in the store."),
+      registry_setting(settings.schema_registry),
+      listen_setting("listen", settings.listen, "A port on loopback. It takes the webhooks unless they have their own."),
+      listen_setting("webhook_listen", settings.webhook_listen, "A port for the webhooks alone."),
       topics_setting(settings.topics),
       pipelines_setting(settings.pipelines),
       views_setting(settings.views),

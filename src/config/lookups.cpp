@@ -20,12 +20,15 @@ std::vector<std::string> tables_of(const Pipeline& pipeline) {
 }
 
 bool has_database_sink(const Pipeline& pipeline) {
-  return !std::holds_alternative<HandlerSink>(pipeline.sink) && !std::holds_alternative<TopicSink>(pipeline.sink);
+  return !std::holds_alternative<HandlerSink>(pipeline.sink) && !std::holds_alternative<TopicSink>(pipeline.sink) &&
+         !std::holds_alternative<FileSink>(pipeline.sink);
 }
 
 bool can_replay(const Pipeline& pipeline) {
   const auto* file = std::get_if<FileSource>(&pipeline.source);
-  return file != nullptr ? file->file != "-" : !std::holds_alternative<OutboxSource>(pipeline.source);
+  return file != nullptr ? file->file != "-"
+                         : std::holds_alternative<TopicSource>(pipeline.source) ||
+                               std::holds_alternative<std::shared_ptr<pawl::Source>>(pipeline.source);
 }
 
 bool accepts_gaps(const Pipeline& pipeline) {
@@ -40,6 +43,14 @@ std::string record_sql_of(const Pipeline& pipeline) {
   if (const auto* each = std::get_if<EachSink>(&pipeline.sink)) sql += each->each.text;
   if (const auto* table = std::get_if<TableSink>(&pipeline.sink)) sql += table->delete_when.text;
   return sql;
+}
+
+bool publishes_with_schema(const TopicSink& sink) {
+  return sink.format == Format::avro || sink.format == Format::protobuf || !sink.schema.file.empty() || !sink.schema.subject.empty();
+}
+
+const Listen& webhook_port(const Settings& settings) {
+  return settings.webhook_listen.address.empty() ? settings.listen : settings.webhook_listen;
 }
 
 const Pipeline* find_pipeline(const Settings& settings, const std::string& name) {

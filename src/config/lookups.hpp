@@ -22,6 +22,9 @@ namespace pawl::detail {
 // The SQL of its `where` and of its database sink, as one text to search.
 [[nodiscard]] std::string record_sql_of(const Pipeline& pipeline);
 
+[[nodiscard]] bool publishes_with_schema(const TopicSink& sink);
+[[nodiscard]] const Listen& webhook_port(const Settings& settings);
+
 // These give null if there is none.
 [[nodiscard]] const Pipeline* find_pipeline(const Settings& settings, const std::string& name);
 [[nodiscard]] const View* find_view(const Settings& settings, const std::string& name);

@@ -67,11 +67,9 @@ class PipelineChecker {
     checker_.require(decoding.encoding.empty() || Transcoder::exists(decoding.encoding), {"encoding"},
                      fmt::format("there is no encoding \"{}\"; `iconv -l` lists them", printable(decoding.encoding)));
     checker_.require(is_decimal_mark(decoding.decimal_mark), {"decimal_mark"}, R"(`decimal_mark` must be "." or ",")");
-    if (const auto* own = std::get_if<std::shared_ptr<pawl::Source>>(&pipeline_.source); own != nullptr && *own) return;
-    if (std::holds_alternative<TopicSource>(pipeline_.source) || std::holds_alternative<OutboxSource>(pipeline_.source))
-      return;
+    const auto* own = std::get_if<std::shared_ptr<pawl::Source>>(&pipeline_.source);
     const auto* file = std::get_if<FileSource>(&pipeline_.source);
-    checker_.require(file != nullptr && !file->file.empty(), {"source"},
+    checker_.require(pipeline_.source.index() != 0 && (own == nullptr || *own) && (file == nullptr || !file->file.empty()), {"source"},
                      "it needs a source, such as `source: {file: events.jsonl}`");
     if (file == nullptr) return;
     checker_.require(is_length_of_time(file->settle), {"source", "settle"}, "`settle` must be a length of time");
@@ -115,9 +113,9 @@ class PipelineChecker {
                        fmt::format("`{}` is for a sink that calls a handler: `http`, `exec` or a C++ function", key));
     };
     checker_.require(
-        calls || std::holds_alternative<TopicSink>(pipeline_.sink) || pipeline_.transform.text.empty(),
+        !has_database_sink(pipeline_) || pipeline_.transform.text.empty(),
         beside_or_in("sink", "transform"),
-        "`transform` is for a sink that calls a handler or publishes: `http`, `exec`, a C++ function or `topic`");
+        "`transform` is for a sink that calls a handler or publishes: `http`, `exec`, a C++ function, `topic` or `file`");
     needs_handler(pipeline_.concurrency != 1, "concurrency");
     needs_handler(pipeline_.rate.calls != 0 && !is_version, "rate");
     checker_.require(!calls || !pipeline_.processor, {"sink"},

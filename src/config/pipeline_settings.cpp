@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "config/declarations.hpp"
+#include "config/edge_settings.hpp"
 #include "config/sink_settings.hpp"
 #include "config/topic_settings.hpp"
 #include "core/check.hpp"
@@ -15,6 +16,8 @@ struct Draft {
   FileSource file;
   TopicSource topic;
   OutboxSource outbox;
+  WebhookSource webhook;
+  TableSource table;
   std::optional<bool> accept_gaps;
   SinkDraft sink;
 };
@@ -23,8 +26,9 @@ struct Draft {
 Group reading_settings(Draft& draft) {
   Decoding& decoding = draft.pipeline.decoding;
   return {
-      choice("format", decoding.format, {"auto", "json", "jsonl", "csv", "tsv"},
-             "`auto` goes by the file's name, then by its first character."),
+      format_setting(decoding.format,
+                     "`auto` goes by the file's name, then by its first character; for messages, by their schema."),
+      schema_setting(decoding.schema, false, "What each record must fit. With a registry, it is the reader's schema."),
       text("encoding", decoding.encoding,
            "What the files were saved in, if not UTF-8: `windows-1252`, `utf-16`, or any name that iconv knows."),
       text("decimal_mark", decoding.decimal_mark,
@@ -45,6 +49,7 @@ Group source_settings(Draft& draft) {
            "Lets a version of a view start although part of its log is gone. By default it refuses."),
   };
   return std::move(members) + topic_source_settings(draft.topic) + outbox_settings(draft.outbox) +
+         webhook_settings(draft.webhook) + table_source_settings(draft.table) +
          documented_as(reading_settings(draft), "The same as on the pipeline.");
 }
 
@@ -52,16 +57,20 @@ Group source_settings(Draft& draft) {
 Group calling_settings(Draft& draft) {
   return Group{
              sql("transform", draft.pipeline.transform,
-                 "With `http`, `exec` or `topic`: a SELECT over `batch` that gives what to send: `_seq`, `payload` and "
+                 "With `http`, `exec`, `topic` or `file`: a SELECT over `batch` that gives what to send: `_seq`, `payload` and "
                  "perhaps `key`; for `topic`, also `topic` and `headers`.")} +
          call_settings(draft.sink);
 }
 
 Group sink_settings(Draft& draft) {
   return table_settings(draft.sink) + handler_settings(draft.sink) +
-         Group{text("topic", draft.sink.topic,
+         Group{text("topic", draft.sink.topic.topic,
                     "Publishes each record under its key. `{topic}` in it stands for the topic of the outbox row, or "
-                    "the one that `transform` gives.")} +
+                    "the one that `transform` gives."),
+               format_setting(draft.sink.topic.format, "With `topic`: what to publish. By default the bytes as they came, or as `schema` has it."),
+               schema_setting(draft.sink.topic.schema, true, "With `topic`: what each value must fit. By default the latest of its subject."),
+               text("file", draft.sink.file.file, "Appends each record as a line of JSON. `-` is standard output."),
+               size("rotate", draft.sink.file.rotate, "With `file`: write numbered files of at most this size. By default one file.")} +
          documented_as(calling_settings(draft), "The same as on the pipeline.") +
          Group{
              sql("setup", draft.pipeline.setup, "Statements to run at each start, such as CREATE TABLE IF NOT EXISTS."),
@@ -73,14 +82,14 @@ Group pipeline_settings(Draft& draft) {
   Pipeline& pipeline = draft.pipeline;
   Group members{
       group("source", source_settings(draft),
-            "Where records come from: one of `file`, `topic` and `outbox`. Required."),
+            "Where records come from: one of `file`, `topic`, `outbox`, `webhook` and `table`. Required."),
       fields_setting(pipeline.fields, "The typed columns to take from each record."),
       text("key", pipeline.key, "The field that gives `_key`, where the source has no keys."),
       sql("where", pipeline.where, "A condition over the fields. Records that do not meet it are ignored."),
       names("dedupe", pipeline.dedupe,
             "The fields that identify an event. A repeat is a duplicate, or with other content a conflict."),
       group("sink", sink_settings(draft),
-            "What to do with them: one of `table`, `sql`, `each`, `topic`, `http` and `exec`. Required."),
+            "What to do with them: one of `table`, `sql`, `each`, `topic`, `file`, `http` and `exec`. Required."),
       count("concurrency", pipeline.concurrency,
             "With `http` or `exec`: the most calls at once on each node, up to 4096. One key stays in order."),
       rate(
@@ -114,18 +123,24 @@ Group pipeline_settings(Draft& draft) {
 Result<> choose_source(const Node& owner, Draft& draft) {
   const Node* source = owner.find("source");
   if (source == nullptr || source->children.empty()) return {};
-  const std::string_view kind = PAWL_TRY(kind_of(*source, {"file", "topic", "outbox"}));
+  const std::string_view kind = PAWL_TRY(kind_of(*source, {"file", "topic", "outbox", "webhook", "table"}));
   const std::string other = fmt::format("source, and this one is `{}`", kind);
   if (kind != "topic") PAWL_TRY(refuse(*source, {"group", "start"}, "a `topic` " + other));
   if (kind != "outbox") PAWL_TRY(refuse(*source, {"columns"}, "an `outbox` " + other));
   for (const Node* node : {source, &owner}) {
     if (kind != "file") PAWL_TRY(refuse(*node, {"settle", "done_marker", "rewritten"}, "a `file` " + other));
   }
-  if (kind == "outbox") PAWL_TRY(refuse(*source, {"accept_gaps"}, "a `topic` or `file` " + other));
+  if (kind != "webhook") PAWL_TRY(refuse(*source, {"verify"}, "a `webhook` " + other));
+  if (kind != "table") PAWL_TRY(refuse(*source, {"cursor", "lookback", "database", "poll"}, "a `table` " + other));
+  if (const Node* verify = source->find("verify"); verify != nullptr && verify->children.empty())
+    return verify->wrong("`verify` needs one of `hmac_sha256` and `bearer`");
+  if (kind != "file" && kind != "topic") PAWL_TRY(refuse(*source, {"accept_gaps"}, "a `topic` or `file` " + other));
   draft.file.accept_gaps = draft.topic.accept_gaps = draft.accept_gaps.value_or(false);
   if (kind == "file") draft.pipeline.source = draft.file;
   if (kind == "topic") draft.pipeline.source = draft.topic;
   if (kind == "outbox") draft.pipeline.source = draft.outbox;
+  if (kind == "webhook") draft.pipeline.source = draft.webhook;
+  if (kind == "table") draft.pipeline.source = draft.table;
   return {};
 }
 
@@ -137,7 +152,7 @@ Result<Pipeline> read_pipeline(const Node& node) {
   PAWL_TRY(refuse_twice(node, "sink", calling_settings(draft)));
   PAWL_TRY(choose_source(node, draft));
   draft.pipeline.sink =
-      PAWL_TRY(choose_sink(node, "sink", {"table", "sql", "each", "topic", "http", "exec"}, draft.sink));
+      PAWL_TRY(choose_sink(node, "sink", {"table", "sql", "each", "topic", "file", "http", "exec"}, draft.sink));
   return std::move(draft.pipeline);
 }
 

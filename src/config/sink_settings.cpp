@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "config/edge_settings.hpp"
 #include "core/check.hpp"
 #include "core/json_text.hpp"
 #include "core/text.hpp"
@@ -65,11 +66,13 @@ Result<> refuse_other_kinds(const Node& owner, const Node& sink, std::string_vie
   const std::string other = fmt::format("{}, and this one is `{}`", sink.key, kind);
   if (kind != "table") {
     const std::string why =
-        calls || kind == "topic" ? other : fmt::format("sink; with `{}`, write it in the SQL", kind);
+        calls || kind == "topic" || kind == "file" ? other : fmt::format("sink; with `{}`, write it in the SQL", kind);
     PAWL_TRY(refuse(sink, {"key", "newer", "delete_when"}, "a `table` " + why));
   }
   if (kind != "http" && kind != "topic") PAWL_TRY(refuse(sink, {"headers"}, "an `http` " + other));
   if (kind != "http") PAWL_TRY(refuse(sink, {"outcomes", "tls"}, "an `http` " + other));
+  if (kind != "topic") PAWL_TRY(refuse(sink, {"format", "schema"}, "a `topic` " + other));
+  if (kind != "file") PAWL_TRY(refuse(sink, {"rotate"}, "a `file` " + other));
   if (calls) return {};
   for (const Node* node : {&sink, &owner})
     PAWL_TRY(refuse(*node, {"timeout", "on_result"}, "an `http` or `exec` " + other));
@@ -114,11 +117,7 @@ Group handler_settings(SinkDraft& draft) {
        .schema = R"("type":["object","null"],"additionalProperties":{"type":["string","number","boolean"]})",
        .read = [&http](const Node& node) { return read_headers(node, http.headers); }},
       outcomes_setting(http.outcomes),
-      group("tls",
-            {text("ca", http.tls.ca, "A PEM file of the certificates to trust. By default the system's."),
-             text("certificate", http.tls.certificate, "A PEM file of the client's certificate."),
-             text("key", http.tls.key, "A PEM file of that certificate's private key.")},
-            "With `http`: certificates."),
+      client_tls_setting(http.tls, "With `http`: certificates."),
       {.name = "exec",
        .doc = "A program and its arguments, read by no shell. It stays alive, and answers one JSON line with another.",
        .type = "program or list",
@@ -144,7 +143,11 @@ Result<AnySink> choose_sink(const Node& owner, std::string_view key, std::vector
   if (kind == "table") return std::move(draft.table);
   if (kind == "sql") return std::move(draft.set);
   if (kind == "each") return std::move(draft.each);
-  if (kind == "topic") return TopicSink{.topic = std::move(draft.topic), .headers = std::move(draft.http.headers)};
+  if (kind == "file") return std::move(draft.file);
+  if (kind == "topic") {
+    draft.topic.headers = std::move(draft.http.headers);
+    return std::move(draft.topic);
+  }
   if (kind == "http") draft.handler.call = std::move(draft.http);
   if (kind == "exec") draft.handler.call = std::move(draft.exec);
   return std::move(draft.handler);

@@ -20,7 +20,8 @@ struct SinkDraft {
   Http http;
   Exec exec;
   HandlerSink handler;
-  std::string topic;
+  TopicSink topic;
+  FileSink file;
 };
 
 [[nodiscard]] Group table_settings(SinkDraft& draft);

@@ -37,11 +37,13 @@ std::optional<Mistake> find_mistake(const Settings& settings) {
   checker.require(!settings.retry.topics, {"retry", "topics"},
                   "retry topics are for pipelines; jobs wait in the store");
   check_kafka(checker, {}, settings.kafka);
+  check_ports_and_registry(checker, settings);
   check_each(checker, settings.topics, "topics", "topic", check_topic);
   int readers_of_input = 0;
   check_each(checker, settings.pipelines, "pipelines", "pipeline", [&](Checker& inside, const Pipeline& pipeline) {
     check_pipeline(inside, pipeline, view_of(settings, pipeline.name) != nullptr);
     check_topic_use(inside, settings, pipeline);
+    check_edges(inside, settings, pipeline);
     const auto* file = std::get_if<FileSource>(&pipeline.source);
     if (file != nullptr && file->file == "-")
       inside.require(++readers_of_input == 1, {"source"}, "only one pipeline can read standard input");

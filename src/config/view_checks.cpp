@@ -27,7 +27,7 @@ void check_version(Checker& checker, const Pipeline& version, const std::vector<
   const auto* file = std::get_if<FileSource>(&version.source);
   require(has_database_sink(version), "needs a `table`, `sql` or `each` sink");
   require(!tables.empty(), "must name its table first in `owns`");
-  require(can_replay(version), "must read a topic or files, since an outbox and a pipe cannot be read again");
+  require(can_replay(version), "must read a topic or files, since other sources cannot be read again");
   require(topic == nullptr || topic->start != Start{Edge::latest},
           "has `start: latest`, which is another place for each version; leave it out, or give a time");
   require(file == nullptr || file->rewritten != Rewritten::reread || !mentions(record_sql_of(version), "_live"),

@@ -57,6 +57,7 @@ void Batch::clear() {
   faults.clear();
   undecided.clear();
   seen.clear();
+  undecoded.reset();
   position.reset();
   retraction = {};
   claims.clear();

@@ -78,6 +78,7 @@ struct Entry {
   std::uint32_t shard = 0;
   bool deleted = false;
   bool cut_short = false;  // `raw` is only its beginning.
+  bool unpacked = false;   // `raw` has a schema, and `text` is its JSON.
   bool live = true;        // Of a view's versions, this one has the record's effects.
 };
 
@@ -135,6 +136,7 @@ struct Batch {
   std::map<Row, Fault> faults{};
   RowList undecided{};       // Failures that the runner has yet to judge.
   std::vector<bool> seen{};  // For each field, whether a record had it.
+  std::optional<Error> undecoded{};  // Why decoding broke off, through no record's fault. It can be done again.
   std::any position{};       // The source's own notes.
   Retraction retraction{};   // Applied in the transaction of this batch, before its records.
   bool continues = false;    // It must commit together with the next batch.

@@ -84,6 +84,8 @@ class Source {
   // Rises whenever a shard is taken from us. The runner then lets go of the records that are `revoked`.
   [[nodiscard]] virtual std::uint64_t revocations() const { return 0; }
   [[nodiscard]] virtual bool revoked(const Batch& /*batch*/, Row /*row*/) const { return false; }
+  // After each step: why nothing can commit for now, in words for a sender that would otherwise wait. Null if it can.
+  virtual void hinder(const char* /*reason*/) {}
   // The run has ended, or failed: leave the shards to other nodes. A `rewind` may follow.
   virtual void close() {}
   [[nodiscard]] virtual SourceStatus status() const { return {}; }
@@ -125,7 +127,8 @@ class Duty {
 class Decoder {
  public:
   virtual ~Decoder() = default;
-  // Fills in the cells, and rejects the records that do not fit.
+  // Fills in the cells, and rejects the records that do not fit. It may wait for a registry, and leave the batch
+  // `undecoded`.
   virtual void decode(Batch& batch) = 0;
 };
 
@@ -143,6 +146,12 @@ class Sink {
 
   // Runs at each start.
   [[nodiscard]] virtual Result<> setup(Tx& /*tx*/) { return {}; }
+
+  // These two come only in a real run: after the setup, outside any transaction, and then in that of each `rewind`.
+  [[nodiscard]] virtual Result<> prepare() { return {}; }
+  [[nodiscard]] virtual Result<> resume(Tx& /*tx*/) { return {}; }
+  // How many of `rows`, and at least one, may go into one transaction.
+  [[nodiscard]] virtual std::size_t fitting(const Batch& /*batch*/, Rows rows) { return rows.size(); }
 
   // Whether records go through `start` and `progress` before they are written.
   [[nodiscard]] virtual bool asynchronous() const { return false; }

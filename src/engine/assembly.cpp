@@ -6,6 +6,7 @@
 #include "config/lookups.hpp"
 #include "core/hash.hpp"
 #include "core/text.hpp"
+#include "engine/edges.hpp"
 #include "engine/logs.hpp"
 #include "engine/versions.hpp"
 #include "handlers/handlers.hpp"
@@ -17,6 +18,7 @@
 #include "sinks/sinks.hpp"
 #include "sinks/topic_sinks.hpp"
 #include "sources/sources.hpp"
+#include "sources/webhooks.hpp"
 #include "state/work.hpp"
 #include "store/sql_text.hpp"
 
@@ -24,7 +26,11 @@ namespace pawl::detail {
 namespace {
 
 std::unique_ptr<Source> source_of(const Settings& settings, const Pipeline& pipeline, const World& world,
-                                  Store& store) {
+                                  Store& store, Webhooks* webhooks) {
+  if (std::holds_alternative<WebhookSource>(pipeline.source))
+    return webhooks != nullptr ? webhooks->add(WebhookRules::of(pipeline), world) : make_closed_webhook();
+  if (std::holds_alternative<TableSource>(pipeline.source)) return make_table_source(table_options(settings, pipeline), world, store);
+  if (const auto* leases = std::get_if<Leases>(&pipeline.source)) return make_leased_source(*leases, world);
   if (std::holds_alternative<TopicSource>(pipeline.source))
     return make_topic_source(topic_options(settings, pipeline, store), world, store);
   if (const auto* outbox = std::get_if<OutboxSource>(&pipeline.source))
@@ -85,6 +91,8 @@ std::unique_ptr<Sink> topic_sink(const Settings& settings, const Pipeline& pipel
                       .sink = std::get<TopicSink>(pipeline.sink),
                       .relation = relation,
                       .read = ReadOptions::of(pipeline)};
+  if (publishes_with_schema(events.sink))
+    events.packing = packing_for(settings, events.sink.format, events.sink.schema, pipeline.limits.nesting);
   if (!uses_kafka(settings)) return make_append_sink(std::move(events), pipeline.setup);
   return make_publish_sink({.events = std::move(events),
                             .setup = pipeline.setup,
@@ -124,6 +132,10 @@ std::unique_ptr<Sink> sink_of(const Settings& settings, const Pipeline& pipeline
   if (std::holds_alternative<TopicSink>(pipeline.sink)) return topic_sink(settings, pipeline, relation, waker);
   if (std::holds_alternative<HandlerSink>(pipeline.sink))
     return calling_sink(settings, pipeline, relation, world, waker);
+  if (const auto* file = std::get_if<FileSink>(&pipeline.sink)) {
+    return make_file_sink({.pipeline = pipeline.name, .sink = *file, .relation = relation, .read = ReadOptions::of(pipeline),
+                           .setup = pipeline.setup, .directory = settings.directory});
+  }
   if (const auto* table = std::get_if<TableSink>(&pipeline.sink)) {
     const auto* file = std::get_if<FileSource>(&pipeline.source);
     return make_table_sink(*table, relation, pipeline.setup, file != nullptr && file->rewritten == Rewritten::replace);
@@ -207,13 +219,15 @@ Plan make_plan(const Settings& settings, const JobType& type, const World& world
           .sink = sink_of(settings, as_pipeline, relation, world, waker)};
 }
 
-Plan make_plan(const Settings& settings, const Pipeline& pipeline, const World& world, Store& store, Waker* waker) {
-  const Relation relation = batch_relation(pipeline.fields, pipeline.dedupe);
+Plan make_plan(const Settings& settings, const Pipeline& pipeline, const World& world, Store& store, Waker* waker, Webhooks* webhooks) {
+  Relation relation = batch_relation(pipeline.fields, pipeline.dedupe);
+  std::ranges::find(relation.columns, Origin::raw, &Column::origin)->binary = pipeline.decoding.format == Format::raw;
+  const auto new_decoder = decoders_of(settings, pipeline);
   const auto* table = std::get_if<TableSink>(&pipeline.sink);
   std::unique_ptr<Sink> sink = sink_of(settings, pipeline, relation, world, waker);
   if (pipeline.processor)
     sink = with_processor(pipeline.processor, std::move(sink), relation, pipeline.fields, world.clock);
-  std::unique_ptr<Source> source = source_of(settings, pipeline, world, store);
+  std::unique_ptr<Source> source = source_of(settings, pipeline, world, store, webhooks);
   const Sharing sharing = source->traits().sharing;
   const auto* topic = std::get_if<TopicSink>(&pipeline.sink);
   // What leaves the store cannot be fenced, so two nodes that raced would break the order of its keys.
@@ -236,8 +250,8 @@ Plan make_plan(const Settings& settings, const Pipeline& pipeline, const World& 
                        .shutdown_timeout = settings.shutdown_timeout,
                        .logic = logic_of(pipeline)},
             .source = std::move(source),
-            .decoder = make_decoder(ReadOptions::of(pipeline)),
-            .spare_decoder = make_decoder(ReadOptions::of(pipeline)),
+            .decoder = new_decoder(),
+            .spare_decoder = new_decoder(),
             .sink = std::move(sink),
             .create_topics = topic_maker(settings, pipeline, world, store)};
   if (has_database_sink(pipeline) && can_replay(pipeline))

@@ -15,15 +15,17 @@
 
 namespace pawl::detail {
 
+class Webhooks;
+
 // A SQLite file's path is made relative to the working directory.
 [[nodiscard]] std::string store_address(const Settings& settings);
 // `patience` is how long to wait for a lock.
 [[nodiscard]] std::unique_ptr<Store> open_store(const Settings& settings, Duration patience);
 
 // These need valid settings. With a waker, which must be the runner's, handlers are called beside the runner's thread.
-// `store` must outlive the plan.
+// `store` must outlive the plan, as must `webhooks`, without which a webhook takes no requests.
 [[nodiscard]] Plan make_plan(const Settings& settings, const Pipeline& pipeline, const World& world, Store& store,
-                             Waker* waker = nullptr);
+                             Waker* waker = nullptr, Webhooks* webhooks = nullptr);
 [[nodiscard]] Plan make_plan(const Settings& settings, const JobType& type, const World& world, Store& store,
                              Waker* waker = nullptr);
 [[nodiscard]] FileOptions file_options(const Settings& settings, const Pipeline& pipeline, const FileSource& source);

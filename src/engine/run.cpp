@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/lookups.hpp"
 #include "engine/assembly.hpp"
 #include "io/system.hpp"
 #include "state/work.hpp"
@@ -48,7 +49,8 @@ Run::Run(const Settings& settings, Store& store, std::optional<Duration> drain, 
     : settings_{settings},
       clock_{settings.clock ? *settings.clock : steady_clock()},
       threaded_{threaded},
-      order_{.pipelines = static_cast<int>(settings.pipelines.size() + settings.jobs.size())} {
+      order_{.pipelines = static_cast<int>(settings.pipelines.size() + settings.jobs.size())},
+      webhooks_{webhook_port(settings), settings.directory, [this] { return order_.done >= order_.pipelines; }} {
   const std::string id = new_run_id();
   log_ = make_log(settings.log, id);
   const auto add_lane = [&](const std::string& name) {
@@ -57,16 +59,16 @@ Run::Run(const Settings& settings, Store& store, std::optional<Duration> drain, 
     lane.connection = store.connect();
     return World{.clock = clock_, .log = *log_, .pipeline = name, .run = id, .seed = random_seed()};
   };
-  const auto add_runner = [&](const std::string& name, const auto& declared) {
+  const auto add_runner = [&](const std::string& name, const auto& declared, auto... more) {
     const int turn = static_cast<int>(lanes_.size());
     const World world = add_lane(name);
     Lane& lane = lanes_.back();
     Waker* waker = threaded ? &lane.waker : nullptr;
     lane.runner = std::make_unique<Runner>(
-        make_plan(settings, declared, world, store, waker), world, *lane.connection,
+        make_plan(settings, declared, world, store, waker, more...), world, *lane.connection,
         RunMode{.drain = drain, .waker = waker, .order = &order_, .turn = turn, .lull = &lull_});
   };
-  for (const Pipeline& pipeline : settings.pipelines) add_runner(pipeline.name, pipeline);
+  for (const Pipeline& pipeline : settings.pipelines) add_runner(pipeline.name, pipeline, drain ? nullptr : &webhooks_);
   for (const JobType& type : settings.jobs) add_runner(queue_of(type.name), type);
   const World world = add_lane("");
   steward_ = make_steward(settings, world, *lanes_.back().connection, {.drain = drain, .lull = &lull_});
@@ -158,7 +160,7 @@ void Run::finish() {
   if (std::exchange(finished_, true)) return;
   if (!threaded_) {
     for (Instant wake; (wake = step_those_due()) != never;) clock_.sleep_until(wake);
-    return;
+    return webhooks_.close();
   }
   std::unique_lock lock{mutex_};
   changed_.wait(lock, [this] { return running_ == 0 || stop_requested_; });
@@ -169,6 +171,7 @@ void Run::finish() {
   }
   lock.unlock();
   for (Lane& lane : lanes_) lane.thread.join();
+  webhooks_.close();
   if (!listener_) return;
   listener_->interrupt();
   listening_.join();

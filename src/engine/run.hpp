@@ -11,6 +11,7 @@
 
 #include "jobs/steward.hpp"
 #include "runner/runner.hpp"
+#include "sources/webhooks.hpp"
 
 namespace pawl::detail {
 
@@ -66,6 +67,7 @@ class Run {
   Lull lull_{[this] { wake_all(); }};
   std::atomic<bool> woken_ = false;
   std::atomic<std::size_t> runners_ = 0;  // Those that have not ended.
+  Webhooks webhooks_;
   std::deque<Lane> lanes_;
   std::unique_ptr<Steward> steward_;
   std::unique_ptr<Connection> listener_;

@@ -13,7 +13,7 @@
 
 #include <pawl/result.hpp>
 
-#include "handlers/descriptor.hpp"
+#include "io/descriptor.hpp"
 
 namespace pawl::detail {
 

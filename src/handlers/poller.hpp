@@ -9,7 +9,7 @@
 
 #include <pawl/result.hpp>
 
-#include "handlers/descriptor.hpp"
+#include "io/descriptor.hpp"
 #include "io/waker.hpp"
 
 namespace pawl::detail {

@@ -71,6 +71,8 @@ struct FoundFile {
 // The regular files that a pattern names, in the order that people expect (part-2 before part-10), each once
 // however many links lead to it. It takes *, ?, [a-z] and ** for any folders; a folder means the files in it.
 [[nodiscard]] Result<std::vector<FoundFile>> find_files(const std::filesystem::path& base, const std::string& pattern);
+// Whether a file of this path would be among them, as far as the two texts tell.
+[[nodiscard]] bool may_match(const std::string& pattern, const std::string& path);
 [[nodiscard]] bool has_wildcards(std::string_view pattern);
 
 }  // namespace pawl::detail

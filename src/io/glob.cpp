@@ -53,6 +53,13 @@ class Search {
 
 }  // namespace
 
+bool may_match(const std::string& pattern, const std::string& path) {
+  const std::string wanted = std::filesystem::path{pattern}.lexically_normal();
+  const std::filesystem::path file = std::filesystem::path{path}.lexically_normal();
+  return fnmatch(wanted.c_str(), file.c_str(), wanted.contains("**") ? 0 : FNM_PATHNAME) == 0 ||
+         (file.parent_path() / "").lexically_normal() == (std::filesystem::path{wanted} / "").lexically_normal();
+}
+
 bool has_wildcards(std::string_view pattern) { return pattern.find_first_of("*?[") != std::string_view::npos; }
 
 Result<std::vector<FoundFile>> find_files(const fs::path& base, const std::string& pattern) {

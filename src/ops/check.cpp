@@ -6,7 +6,8 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "codec/decoder.hpp"
+#include "engine/edges.hpp"
+#include "sources/cursor_table.hpp"
 #include "core/text.hpp"
 #include "engine/assembly.hpp"
 #include "io/system.hpp"
@@ -22,14 +23,15 @@ namespace {
 
 constexpr std::size_t slots_previewed = 5;
 
-Result<> try_first_file(const FileOptions& options, std::vector<std::string>& warnings) {
+Result<> try_first_file(const FileOptions& options, Decoder& decoder, std::vector<std::string>& warnings) {
   const std::vector<FoundFile> files = PAWL_TRY(options.find());
   if (files.empty()) return fatal(fmt::format("no file matches {} yet", options.source.file));
   const std::unique_ptr<OpenFile> open = PAWL_TRY(OpenFile::open(options, files.front().name));
   PAWL_TRY(open->reader.adopt({.path = files.front().name}));
   Batch batch;
   PAWL_TRY(open->reader.read(batch, {.records = 1000, .bytes = std::size_t{4} << 20U}, Ending::drain));
-  make_decoder(options.read)->decode(batch);
+  decoder.decode(batch);
+  if (batch.undecoded) return Failure{*batch.undecoded};
   if (!batch.faults.empty()) {
     const auto& [row, fault] = *batch.faults.begin();
     warnings.push_back(fmt::format("{} of the first {} would be rejected. The first: {}: {}",
@@ -96,9 +98,23 @@ Result<> try_sql(const Runners& runners, Tx& tx) {
   return {};
 }
 
+// The table may come later, and its database may be down.
+void try_table(const TableOptions& options, Tx& own, std::vector<std::string>& warnings) {
+  const auto inspect = [&options](Tx& tx) -> Result<std::vector<std::string>> {
+    const CursorTable table = PAWL_TRY(CursorTable::open(tx, options.source));
+    PAWL_TRY(table.horizon(tx));
+    return table.warnings(tx);
+  };
+  const auto found = options.database.address.empty() ? own.savepoint([&] { return inspect(own); })
+                                                      : transact(*open_store(options.database)->connect(), Access::read, inspect);
+  std::ranges::copy(found ? *found : std::vector{found.error().message}, std::back_inserter(warnings));
+}
+
 Result<> consult_store(const Settings& settings, Tx& tx, Explanations& explanations) {
   for (std::size_t i = 0; i < settings.pipelines.size(); ++i) {
     const Pipeline& pipeline = settings.pipelines[i];
+    if (std::holds_alternative<TableSource>(pipeline.source))
+      try_table(table_options(settings, pipeline), tx, explanations.pipelines[i].warnings);
     const auto* outbox = std::get_if<OutboxSource>(&pipeline.source);
     if (outbox != nullptr) {
       // The application may create it later.
@@ -144,7 +160,7 @@ Result<Explanations> check_settings(const Settings& settings) {
     try_program(pipeline.sink, settings.directory, warnings);
     const auto* source = std::get_if<FileSource>(&pipeline.source);
     if (source == nullptr || source->file == "-") continue;
-    const Result<> tried = try_first_file(file_options(settings, pipeline, *source), warnings);
+    const Result<> tried = try_first_file(file_options(settings, pipeline, *source), *decoders_of(settings, pipeline)(), warnings);
     if (!tried) warnings.push_back(tried.error().message);
   }
   for (const JobType& type : settings.jobs) {

@@ -59,6 +59,7 @@ void warn_of_slips(const Settings& settings, const TopicSource& source, Explanat
 std::string describe_log_source(const Settings& settings, const Pipeline& pipeline) {
   if (const auto* outbox = std::get_if<OutboxSource>(&pipeline.source))
     return fmt::format("the outbox {}, whose rows are deleted once they are delivered", outbox->table);
+  if (!std::holds_alternative<TopicSource>(pipeline.source)) return "";
   const auto& source = std::get<TopicSource>(pipeline.source);
   return fmt::format(
       "the topic{} {} {}; with no checkpoint{} it begins {}", source.topics.size() > 1 ? "s" : "", join(source.topics),

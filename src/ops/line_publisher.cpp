@@ -65,6 +65,11 @@ std::expected<Outgoing, Refusal> LinePublisher::record_for(Batch& batch, Row row
   }
   Outgoing record{.topic = options_.topic, .partition = options_.partition};
   if (!options_.tombstones) record.value = Cell{entry.text};
+  if (!options_.tombstones && options_.packer) {
+    const Result<std::string_view> packed = options_.packer->pack(options_.topic, entry.text);
+    if (!packed) return unfit(packed.error().text());
+    record.value = Cell{*packed};
+  }
   if (!options_.key.empty()) {
     record.key = Cell{PAWL_TRY(text_of(tokens[0], "--key", options_.key))};
   } else if (options_.tombstones) {

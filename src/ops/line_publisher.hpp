@@ -12,6 +12,7 @@
 #include "codec/json.hpp"
 #include "core/batch.hpp"
 #include "log/producer.hpp"
+#include "schemas/packing.hpp"
 
 namespace pawl::detail {
 
@@ -23,6 +24,7 @@ struct LineOptions {
   std::optional<int> partition{};
   bool tombstones = false;
   Duration patience{};  // For an acknowledgement.
+  std::shared_ptr<Packer> packer{};  // Prepared for the topic.
 };
 
 struct LineFate {

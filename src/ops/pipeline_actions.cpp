@@ -158,8 +158,12 @@ Result<Deed> seek_pipeline(Desk& desk, const std::string& name, const SeekTarget
   if (pipeline == nullptr) return desk.unknown_pipeline(name);
   if (std::holds_alternative<TopicSource>(pipeline->source)) return seek_in_topics(desk, *pipeline, target);
   const auto* source = std::get_if<FileSource>(&pipeline->source);
-  if (source == nullptr || source->file == "-")
-    return fatal(fmt::format("{} has no position to move", source == nullptr ? "an outbox" : "standard input"));
+  if (std::holds_alternative<TableSource>(pipeline->source))
+    return fatal("a table's cursor cannot be moved; `pawl pipeline reset` reads all of it again");
+  if (source == nullptr || source->file == "-") {
+    const bool outbox = std::holds_alternative<OutboxSource>(pipeline->source);
+    return fatal(fmt::format("{} has no position to move", source != nullptr ? "standard input" : outbox ? "an outbox" : "a webhook"));
+  }
   return seek_in_files(desk, *pipeline, *source, target);
 }
 

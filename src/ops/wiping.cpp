@@ -8,6 +8,7 @@
 #include "config/lookups.hpp"
 #include "core/text.hpp"
 #include "engine/versions.hpp"
+#include "io/file.hpp"
 #include "ops/pipeline_actions.hpp"
 #include "ops/version_actions.hpp"
 #include "sinks/sinks.hpp"
@@ -33,7 +34,7 @@ Result<> wipe_table(Tx& tx, const std::string& table, Wipe wipe) {
 }
 
 Result<> wipe_state(Tx& tx, const std::string& name, Wipe wipe) {
-  for (const char* table : {"pawl_checkpoints", "pawl_inbox", "pawl_work", "pawl_key_history"}) {
+  for (const char* table : {"pawl_checkpoints", "pawl_inbox", "pawl_work", "pawl_key_history", "pawl_recent_rows", "pawl_outputs"}) {
     PAWL_TRY(tx.execute(fmt::format("DELETE FROM {} WHERE pipeline = $1", table), {name}));
   }
   PAWL_TRY(tx.execute(wipe == Wipe::drop ? "DELETE FROM pawl_pipelines WHERE name = $1" : R"(
@@ -48,7 +49,7 @@ Result<> wipe_state(Tx& tx, const std::string& name, Wipe wipe) {
 // Whether the sink writes to tables, which a reset must know.
 bool writes_rows(const Pipeline& pipeline) {
   const auto* handler = std::get_if<HandlerSink>(&pipeline.sink);
-  return handler != nullptr ? !handler->on_result.text.empty() : !std::holds_alternative<TopicSink>(pipeline.sink);
+  return handler != nullptr ? !handler->on_result.text.empty() : has_database_sink(pipeline);
 }
 
 Result<> vet_reset(Desk& desk, const Pipeline& pipeline) {
@@ -56,6 +57,12 @@ Result<> vet_reset(Desk& desk, const Pipeline& pipeline) {
   if (std::holds_alternative<OutboxSource>(pipeline.source))
     return fatal(
         fmt::format("\"{}\" cannot read anything again, since an outbox's rows go once they are delivered", name));
+  if (std::holds_alternative<WebhookSource>(pipeline.source))
+    return fatal(fmt::format("\"{}\" cannot read anything again, since a webhook keeps no log", name));
+  if (const auto* sink = std::get_if<FileSink>(&pipeline.sink);
+      sink != nullptr && stat_file(desk.settings().directory / sink->file).value_or(FileStat{}).size > 0) {
+    return fatal(fmt::format("\"{}\" would add every line to {} again; first move that away", name, printable(sink->file)));
+  }
   if (lacks_owns(pipeline)) {
     return fatal(fmt::format(
         "\"{0}\" would apply every record again on top of its old rows, since `owns` does not name its tables. "

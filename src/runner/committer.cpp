@@ -26,6 +26,7 @@ std::unexpected<Obstacle> stopped_at(const Batch& batch, Row row, const Error& c
 
 Committer::Committer(const Plan& plan, const World& world, Connection& connection)
     : policy_{plan.policy},
+      sink_{*plan.sink},
       world_{world},
       connection_{connection},
       writing_{plan, world},
@@ -42,6 +43,7 @@ Progress<Hold> Committer::commit(Prefix prefix) {
   Batch& batch = *prefix.flight->batch;
   const bool whole = tx_ || all_or_nothing(batch);
   if (prefix.rows.size() > limit(&batch)) prefix.rows.resize(limit(&batch));
+  if (!whole) prefix.rows.resize(sink_.fitting(batch, prefix.rows));
   for (const Row row : Rows{prefix.rows}.first(whole || prefix.rows.empty() ? prefix.rows.size() : 1)) {
     if (!is_dead(batch.verdicts[row].outcome) || !writing_.stops_at(batch, row)) continue;
     return stopped_at(batch, row, batch.faults[row].error, world_.pipeline);

@@ -50,6 +50,7 @@ class Committer {
   void confirm();
 
   const Policy& policy_;
+  Sink& sink_;
   const World& world_;
   Connection& connection_;
   Writing writing_;

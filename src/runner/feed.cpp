@@ -26,6 +26,7 @@ Feed::Feed(const Plan& plan, const World& world, Connection& connection, std::op
 Result<> Feed::rewind(Tx& tx, bool take_over) {
   if (plan_.source) PAWL_TRY(plan_.source->rewind(tx, take_over));
   if (plan_.duty) PAWL_TRY(plan_.duty->resume(tx));
+  PAWL_TRY(plan_.sink->resume(tx));
   return work_.rewind(tx, take_over);
 }
 
@@ -123,10 +124,16 @@ Result<Flow> Feed::take(Flights& flights, Instant now, Tx* open) {
       const Flow flow = PAWL_TRY(read(flights));
       if (!unscreened_) return flow;
     }
-    admission_.number(*unscreened_);
-    if (plan_.duty) plan_.duty->mark(*unscreened_, now);
+    numbered_ = false;
   }
   Batch& batch = *unscreened_;
+  if (batch.undecoded && !flights.empty()) return Flow::idle;
+  if (batch.undecoded) plan_.spare_decoder->decode(batch);
+  if (batch.undecoded) return Failure{*batch.undecoded};
+  if (!std::exchange(numbered_, true)) {
+    admission_.number(batch);
+    if (plan_.duty) plan_.duty->mark(batch, now);
+  }
   if (admission_.needs_store()) {
     const std::size_t before = batch.arena.size();
     const auto screen = [&](Tx& tx) { return admission_.screen(tx, batch); };

@@ -58,6 +58,7 @@ class Feed {
   std::optional<Error> source_failure_;  // Held back until the records before it have committed.
   bool sated_ = false;                   // A poll is due, and has to wait for room.
   bool closing_ = false;
+  bool numbered_ = false;  // `unscreened_` is.
 };
 
 }  // namespace pawl::detail

@@ -32,6 +32,19 @@ Runner::Runner(Plan plan, World world, Connection& connection, RunMode mode)
 Runner::~Runner() { start_over(Phase::set_up); }
 
 Instant Runner::step(Instant now) {
+  const Instant wake = advance(now);
+  if (plan_.source) plan_.source->hinder(hindrance());
+  return wake;
+}
+
+const char* Runner::hindrance() {
+  const State state = standing_.state();
+  if (state == State::stopped || state == State::failed) return "the pipeline has stopped";
+  if (standing_.in_outage()) return "the store, or something else that the pipeline needs, is down";
+  return pause_ != PauseState::none ? "the pipeline is paused" : nullptr;
+}
+
+Instant Runner::advance(Instant now) {
   const State state = standing_.state();
   if (state == State::stopped) return never;
   if (state == State::failed) return mode_.drain || stop_requested_ ? never : await_repair(now);
@@ -80,9 +93,9 @@ Progress<Instant> Runner::prepare(Instant now) {
     PAWL_TRY(lock_pipeline(tx, world_.pipeline));
     return check(tx);
   });
-  if (!checked && !all_set_up && checked.error().outcome == Outcome::fatal) return now + (10 * turn_wait);
-  PAWL_TRY(checked);
-  PAWL_TRY(reach_out());
+  const Result<> ready = checked ? reach_out() : checked;
+  if (!ready && !all_set_up && ready.error().outcome == Outcome::fatal) return now + (10 * turn_wait);
+  PAWL_TRY(ready);
   phase_ = Phase::resume;
   return now;
 }
@@ -91,6 +104,7 @@ Progress<Instant> Runner::prepare(Instant now) {
 Result<> Runner::reach_out() {
   if (plan_.create_topics) PAWL_TRY(plan_.create_topics());
   if (plan_.duty) PAWL_TRY(plan_.duty->prepare(connection_));
+  PAWL_TRY(plan_.sink->prepare());
   return plan_.source ? plan_.source->prepare() : Result<>{};
 }
 

@@ -57,6 +57,8 @@ class Runner {
 
   [[nodiscard]] static Obstacle because(std::string message) { return fatal(std::move(message)).error(); }
 
+  [[nodiscard]] Instant advance(Instant now);
+  [[nodiscard]] const char* hindrance();
   [[nodiscard]] Progress<Instant> prepare(Instant now);
   [[nodiscard]] Progress<Instant> resume(Instant now);
   [[nodiscard]] Progress<Instant> work(Instant now);

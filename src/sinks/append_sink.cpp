@@ -15,6 +15,8 @@ class AppendSink final : public DatabaseSink {
     return DatabaseSink::setup(tx);
   }
 
+  Result<> prepare() override { return maker_.prepare(); }
+
   RowResult<RowList> write(Tx& tx, const Batch& batch, Rows rows) override {
     if (rows.empty()) return RowList{};
     arena_.clear();

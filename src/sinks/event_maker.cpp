@@ -15,8 +15,31 @@
 
 namespace pawl::detail {
 
+namespace {
+
+bool keeps_bytes(const TopicSink& sink) { return sink.format == Format::automatic || sink.format == Format::raw; }
+
+}  // namespace
+
 EventMaker::EventMaker(EventOptions options)
-    : options_{std::move(options)}, calls_{options_.relation, options_.read, false} {}
+    : options_{std::move(options)}, calls_{options_.relation, options_.read, false} {
+  if (options_.packing) packer_.emplace(*options_.packing);
+}
+
+Result<> EventMaker::prepare() {
+  const TopicSink& sink = options_.sink;
+  const bool known = !sink.topic.contains(topic_mark) || !sink.schema.subject.empty() || sink.schema.naming == SubjectNaming::record;
+  return packer_ && known ? packer_->prepare(sink.topic) : Result<>{};
+}
+
+Result<Cell> EventMaker::packed(std::string_view topic, Cell value, Arena& arena) {
+  if (value.is_null()) return value;
+  if (packer_) return Cell{arena.copy(PAWL_TRY(packer_->pack(topic, value.text())))};
+  const Format format = options_.sink.format;
+  if ((format == Format::json || format == Format::jsonl) && !is_valid_json(value.text())) return reject("what is to be published is not valid JSON");
+  if (format == Format::text && !is_utf8(value.text())) return reject("what is to be published is not UTF-8");
+  return value;
+}
 
 Result<> EventMaker::setup(Tx& tx) {
   store_id_ = PAWL_TRY(store_id(tx));
@@ -50,6 +73,7 @@ std::string_view EventMaker::passed_headers(const Batch& batch, Row row, Arena& 
   for (std::string_view rest = batch.entries[row].headers; !rest.empty();) {
     const auto pair = take_pair(rest);
     if (is_credential(pair.first) || find_header(own, pair.first)) continue;
+    if (pair.first == value_schema_header && (packer_ || !keeps_bytes(options_.sink))) continue;
     has_id |= same_letters(pair.first, "event_id");
     pack_pair(packed_, pair.first, pair.second);
   }
@@ -64,9 +88,11 @@ Result<> EventMaker::make(const Batch& batch, Row row, Arena& arena, std::vector
   const Cell time = batch.is_replay(row) ? Cell{} : entry.time;  // With its old one, it might expire on arrival.
   const std::span<const Part> parts = batch.parts_of(row);
   if (parts.empty()) {
-    Cell value = entry.deleted ? Cell{} : Cell{entry.text.empty() ? entry.raw : entry.text};
+    const bool as_it_came = entry.text.empty() || (entry.unpacked && !packer_ && keeps_bytes(options_.sink));
+    Cell value = entry.deleted ? Cell{} : Cell{as_it_came ? entry.raw : entry.text};
     if (!batch.shard_of(row).header.empty()) value = kept_in(arena, PAWL_TRY(calls_.make(batch, row)).payload);
     const std::string_view topic = PAWL_TRY(topic_for(own_topic, arena));
+    value = PAWL_TRY(packed(topic, value, arena));
     events.push_back(
         {.topic = topic, .key = entry.key, .value = value, .headers = passed_headers(batch, row, arena), .time = time});
     return {};
@@ -84,9 +110,10 @@ Result<> EventMaker::make(const Batch& batch, Row row, Arena& arena, std::vector
       for (auto& [name, value] : headers_from_json(part.headers.text())) set_header(headers, name, std::move(value));
     }
     const std::string_view topic = PAWL_TRY(topic_for(part.topic.is_null() ? own_topic : part.topic.text(), arena));
+    const Cell value = PAWL_TRY(packed(topic, part.payload, arena));
     events.push_back({.topic = topic,
                       .key = part.key,
-                      .value = part.payload,
+                      .value = value,
                       .headers = arena.copy(pack_pairs(headers)),
                       .time = time});
   }

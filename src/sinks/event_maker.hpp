@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "log/producer.hpp"
+#include "schemas/packing.hpp"
 #include "sinks/call_maker.hpp"
 #include "store/tx.hpp"
 
@@ -14,6 +15,7 @@ struct EventOptions {
   TopicSink sink{};
   Relation relation{};
   ReadOptions read{};
+  std::optional<PackingOptions> packing{};  // If the values get a schema.
 };
 
 // Turns a record into what a topic sink publishes: itself, or the new events that `transform` made of it. They have the
@@ -23,6 +25,8 @@ class EventMaker {
   explicit EventMaker(EventOptions options);
 
   [[nodiscard]] Result<> setup(Tx& tx);
+  // Settles its schema with the registry, as far as the subject is known.
+  [[nodiscard]] Result<> prepare();
   // Appends to `events`, which borrow from `batch` and `arena`.
   [[nodiscard]] Result<> make(const Batch& batch, Row row, Arena& arena, std::vector<Outgoing>& events);
 
@@ -31,7 +35,10 @@ class EventMaker {
   [[nodiscard]] std::string id_of(const Batch& batch, Row row) const;
   [[nodiscard]] std::string_view passed_headers(const Batch& batch, Row row, Arena& arena);
 
+  [[nodiscard]] Result<Cell> packed(std::string_view topic, Cell value, Arena& arena);
+
   EventOptions options_;
+  std::optional<Packer> packer_;
   CallMaker calls_;
   std::string store_id_;
   std::string packed_;

@@ -26,6 +26,7 @@ class PublishSink final : public DatabaseSink {
     return DatabaseSink::setup(tx);
   }
 
+  Result<> prepare() override { return maker_.prepare(); }
   [[nodiscard]] bool asynchronous() const override { return true; }
   RowResult<RowList> write(Tx& /*tx*/, const Batch& /*batch*/, Rows /*rows*/) override { return RowList{}; }
 

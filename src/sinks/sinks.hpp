@@ -1,10 +1,12 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
 #include <string>
 
 #include <pawl/pipeline.hpp>
 
+#include "codec/layout.hpp"
 #include "core/ports.hpp"
 #include "core/relation.hpp"
 
@@ -26,5 +28,15 @@ namespace pawl::detail {
 
 // Where a keyed table with `newer` remembers the versions of its deleted rows.
 [[nodiscard]] std::string tombstone_table(const std::string& table);
+
+struct FileSinkOptions {
+  std::string pipeline{};
+  FileSink sink{};
+  Relation relation{};
+  ReadOptions read{};
+  Sql setup{};
+  std::filesystem::path directory{};
+};
+[[nodiscard]] std::unique_ptr<Sink> make_file_sink(FileSinkOptions options);
 
 }  // namespace pawl::detail

@@ -19,7 +19,14 @@ namespace pawl::detail {
 [[nodiscard]] std::unique_ptr<Source> make_topic_source(TopicOptions options, const World& world, Store& store);
 [[nodiscard]] std::unique_ptr<Source> make_outbox_source(OutboxSource source, bool needs_topic,
                                                          const std::string& pipeline, Store& store);
-// A source of the library's user.
+struct TableOptions {
+  TableSource source{};
+  StoreOptions database{};  // With no address, the store.
+  bool keyed = true;        // A row's primary key is its record's key.
+};
+[[nodiscard]] std::unique_ptr<Source> make_table_source(TableOptions options, const World& world, Store& store);
+// These two are the library's user's.
+[[nodiscard]] std::unique_ptr<Source> make_leased_source(Leases leases, const World& world);
 [[nodiscard]] std::unique_ptr<Source> adapt_source(std::shared_ptr<pawl::Source> source, const std::string& pipeline);
 
 }  // namespace pawl::detail

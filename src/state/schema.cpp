@@ -399,6 +399,24 @@ constexpr std::string_view views = R"(
   );
 )";
 
+constexpr std::string_view edges = R"(
+  -- The rows of a table source that have been read, and are within its lookback: a hash of each one's cursor.
+  CREATE TABLE pawl_recent_rows (
+    pipeline text NOT NULL,
+    id       {bytes} NOT NULL,
+    PRIMARY KEY (pipeline, id)
+  ) {clustered};
+
+  -- How much of a file sink's output has committed.
+  CREATE TABLE pawl_outputs (
+    pipeline text NOT NULL,
+    path     text NOT NULL,
+    number   bigint NOT NULL,
+    length   bigint NOT NULL,
+    PRIMARY KEY (pipeline, path)
+  );
+)";
+
 constexpr std::array all{
     Migration{.name = "pipelines", .sql = pipelines},
     Migration{.name = "jobs",
@@ -408,6 +426,7 @@ constexpr std::array all{
     Migration{
         .name = "topics", .sql = topics, .after = {.sqlite = sqlite_after_topics, .postgres = postgres_after_topics}},
     Migration{.name = "views", .sql = views},
+    Migration{.name = "edges", .sql = edges},
 };
 
 }  // namespace

@@ -86,6 +86,7 @@ struct StoreOptions {
   Clock* clock = nullptr;                       // By default PostgreSQL's own, and the system's for SQLite.
   Duration patience = std::chrono::seconds{2};  // How long to wait for a lock before answering `unavailable`.
   bool shares_sqlite = false;
+  bool foreign = false;  // A SQLite file that is only read, and so is neither made nor changed to WAL mode.
 };
 
 [[nodiscard]] bool is_postgres(std::string_view address);

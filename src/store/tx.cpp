@@ -119,4 +119,20 @@ Result<std::vector<ColumnInfo>> Tx::columns_of(const std::string& table) {
   return columns;
 }
 
+Result<std::vector<std::string>> Tx::primary_key_of(const std::string& table) {
+  return dialect() == Dialect::sqlite
+             ? texts("SELECT name FROM pragma_table_info($1, 'main') WHERE pk > 0", {table})
+             : texts(
+                   R"(SELECT attname FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey)
+                        WHERE indrelid = to_regclass($1) AND indisprimary)",
+                   {quote_table(table, Dialect::postgres)});
+}
+
+const ColumnInfo* find_column(const std::vector<ColumnInfo>& columns, const std::string& name) {
+  auto found = std::ranges::find(columns, name, &ColumnInfo::name);
+  if (found == columns.end())
+    found = std::ranges::find_if(columns, [&](const ColumnInfo& column) { return same_letters(column.name, name); });
+  return found == columns.end() ? nullptr : &*found;
+}
+
 }  // namespace pawl::detail

@@ -18,6 +18,9 @@ struct ColumnInfo {
   std::string type;  // As SQL would spell it.
 };
 
+// By its exact name if one has that, and else whatever its letter case. Null if there is none.
+[[nodiscard]] const ColumnInfo* find_column(const std::vector<ColumnInfo>& columns, const std::string& name);
+
 // A transaction. It rolls back unless committed.
 class Tx {
  public:
@@ -62,6 +65,7 @@ class Tx {
   [[nodiscard]] Result<> announce(std::string_view queue);
   // None if there is no such table.
   [[nodiscard]] Result<std::vector<ColumnInfo>> columns_of(const std::string& table);
+  [[nodiscard]] Result<std::vector<std::string>> primary_key_of(const std::string& table);
 
   // Runs `work`, and undoes it if it fails or is only a trial.
   template <class Work>

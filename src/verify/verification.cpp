@@ -8,6 +8,7 @@
 #include "config/lookups.hpp"
 #include "core/text.hpp"
 #include "ops/desk.hpp"
+#include "schemas/schema_text.hpp"
 #include "store/sql_text.hpp"
 #include "verify/expected.hpp"
 
@@ -35,6 +36,7 @@ class Verifier {
   Verifier(const Settings& settings, const VerifyChoice& choice)
       : settings_{settings}, scratch_{settings}, choice_{choice} {
     scratch_.kafka.clear();
+    scratch_.schema_registry = {};
     scratch_.views.clear();
     if (!choice.store.empty()) scratch_.store = choice.store;
   }
@@ -77,10 +79,13 @@ class Verifier {
                       "with --store",
                       pipeline.name, table));
     }
-    const Records records = PAWL_TRY(sample_for(settings_, pipeline, choice_.sample));
+    // A sample of Avro or Protobuf is JSON, as `pawl topic consume` prints it.
+    Pipeline tried = pipeline;
+    if (!choice_.sample.file.empty() && is_binary(format_of(tried.decoding.format, tried.decoding.schema))) tried.decoding = {.format = Format::json};
+    const Records records = PAWL_TRY(sample_for(settings_, tried, choice_.sample));
     const Batch& batch = *records.batch;
     const Probed probed = PAWL_TRY(probe_pipeline({.settings = scratch_,
-                                                   .pipeline = pipeline,
+                                                   .pipeline = tried,
                                                    .records = batch,
                                                    .fixture = fixture_,
                                                    .ignored = choice_.ignored}));

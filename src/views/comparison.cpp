@@ -19,15 +19,6 @@ struct SharedColumn {
   bool in_key = false;
 };
 
-Result<std::vector<std::string>> primary_key(Tx& tx, const std::string& table) {
-  return tx.dialect() == Dialect::sqlite
-             ? tx.texts("SELECT name FROM pragma_table_info($1, 'main') WHERE pk > 0", {table})
-             : tx.texts(
-                   R"(SELECT attname FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey)
-                        WHERE indrelid = to_regclass($1) AND indisprimary)",
-                   {quote_table(table, Dialect::postgres)});
-}
-
 class Comparer {
  public:
   Comparer(Tx& tx, const ComparisonTerms& terms) : tx_{tx}, terms_{terms} {}
@@ -72,7 +63,7 @@ class Comparer {
       return fatal(fmt::format(R"(the view's `key` names "{}", which is not a column of both tables{})",
                                printable(name), did_you_mean(name, shared)));
     }
-    std::vector<std::string> key = terms_.key.empty() ? PAWL_TRY(primary_key(tx_, terms_.new_table)) : terms_.key;
+    std::vector<std::string> key = terms_.key.empty() ? PAWL_TRY(tx_.primary_key_of(terms_.new_table)) : terms_.key;
     whole_rows_ =
         key.empty() || !std::ranges::all_of(key, [&](const std::string& name) { return is_among(shared, name); });
     for (SharedColumn& column : columns_) {

@@ -129,13 +129,6 @@ std::string ColumnChanges::text() const {
   return join(parts, "; ");
 }
 
-const ColumnInfo* find_column(const ColumnInfos& columns, const std::string& name) {
-  auto found = std::ranges::find(columns, name, &ColumnInfo::name);
-  if (found == columns.end())
-    found = std::ranges::find_if(columns, [&](const ColumnInfo& column) { return same_letters(column.name, name); });
-  return found == columns.end() ? nullptr : &*found;
-}
-
 ColumnChanges column_changes(const ColumnInfos& old, const ColumnInfos& next, Dialect dialect) {
   const auto twin_in = [dialect](const ColumnInfos& columns, const ColumnInfo& column) {
     const ColumnInfo* twin = find_column(columns, column.name);

@@ -25,8 +25,6 @@ struct ColumnChanges {
 
 using ColumnInfos = std::vector<ColumnInfo>;
 
-// Null if there is none.
-[[nodiscard]] const ColumnInfo* find_column(const ColumnInfos& columns, const std::string& name);
 [[nodiscard]] ColumnChanges column_changes(const ColumnInfos& old, const ColumnInfos& next, Dialect dialect);
 
 // Creates it, or makes it show `view.serving` with the columns that it has. It does nothing while that version's table

@@ -60,6 +60,14 @@ def test_revenue_is_fixed_by_a_second_version(topics):
     assert len(topics.values()) == 8
 
 
+def test_a_leased_source_applies_a_message_that_comes_again_once(lite):
+    for names in (["a", "b"], ["b", "c"]):
+        for name in names:
+            lite.write(f"spool/{name}", f'{{"n":{ord(name)}}}')
+        said = subprocess.check_output([ROOT / "build/examples/leased_example", "spool", "pawl.db"], cwd=lite.folder)
+    assert (said, list((lite.folder / "spool").iterdir())) == (b"sum: 294\n", [])
+
+
 def test_a_python_handler_of_ten_lines(pawl):
     copy_example(pawl, "python")
     assert len((pawl.folder / "handler.py").read_text().splitlines()) == 10

@@ -10,7 +10,7 @@
 #include <set>
 #include <thread>
 
-#include "handlers/descriptor.hpp"
+#include "io/descriptor.hpp"
 #include "support/caller.hpp"
 #include "support/eventually.hpp"
 

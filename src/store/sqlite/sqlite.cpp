@@ -159,9 +159,10 @@ class SqliteConnection final : public Connection {
     if (std::error_code error; !in_memory() && !opened_before_ && !folder.empty() && !is_directory(folder, error)) {
       return fatal(fmt::format("the store's folder {} does not exist; create it, or change `store`", folder.string()));
     }
+    if (std::error_code error; options_.foreign && !opened_before_ && !std::filesystem::exists(options_.address, error))
+      return fatal(fmt::format("there is no database {}", printable(options_.address)));
     sqlite3* handle = nullptr;
-    const int flags =
-        SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX | (in_memory() ? SQLITE_OPEN_URI : 0);
+    const int flags = (options_.foreign ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE) | SQLITE_OPEN_NOMUTEX | (in_memory() ? SQLITE_OPEN_URI : 0);
     int code = sqlite3_open_v2(options_.address.c_str(), &handle, flags, nullptr);
     database_.reset(handle);
     if (code == SQLITE_OK) {
@@ -172,7 +173,7 @@ class SqliteConnection final : public Connection {
     }
     // Changing to WAL mode does not always call the busy handler.
     for (int tries = 0; code == SQLITE_OK || (code == SQLITE_BUSY && keep_waiting(this, tries++) != 0);) {
-      code = sqlite3_exec(handle, pragmas, nullptr, nullptr, nullptr);
+      code = sqlite3_exec(handle, options_.foreign ? "" : pragmas, nullptr, nullptr, nullptr);
       opened_before_ = true;
       if (code == SQLITE_OK) return {};
     }

@@ -1,0 +1,138 @@
+#include <fmt/core.h>
+
+#include "core/check.hpp"
+#include "core/text.hpp"
+#include "schemas/packing.hpp"
+#include "schemas/zigzag.hpp"
+
+namespace pawl::detail {
+namespace {
+
+constexpr std::size_t id_size = 5;
+constexpr std::size_t guid_size = 17;
+constexpr std::size_t translators_kept = 1000;
+
+std::string registry_id(std::string_view tag) {
+  std::string digits = hex(tag.substr(1));
+  if (tag.size() == id_size) return fmt::format("ids/{}", std::stoul(digits, nullptr, 16));
+  for (const std::size_t at : {20, 16, 12, 8}) digits.insert(at, 1, '-');
+  return "guids/" + digits;
+}
+
+Result<MessageIndexes> take_indexes(std::string_view& bytes) {
+  MessageIndexes indexes;
+  std::int64_t count = 0;
+  bool sound = take_zigzag(bytes, count) && count >= 0 && count <= 100;
+  for (std::int64_t index = 0; sound && std::ssize(indexes) < count; indexes.push_back(static_cast<int>(index)))
+    sound = take_zigzag(bytes, index) && index >= 0 && index <= INT32_MAX;
+  if (!sound) return reject("its Protobuf message indexes are broken");
+  return indexes;
+}
+
+class SchemaUnpacker final : public Unpacker {
+ public:
+  explicit SchemaUnpacker(PackingOptions options) : options_{std::move(options)}, format_{format_of(options_.format, options_.schema)} {}
+
+  Result<std::optional<std::string_view>> unpack(Batch& batch, Row row) override {
+    PAWL_TRY(load_own());
+    if (own_ && !batch.shard_of(row).header.empty()) return fatal("`schema` is for JSON, and this is CSV; `fields` checks its rows");
+    written_schema_ = nullptr;
+    std::string_view bytes = batch.entries[row].raw;
+    Translator* translator = own_translator_.get();
+    if (Writer* writer = PAWL_TRY(take_writer(batch, row, value_schema_header, bytes))) {
+      if (writer->schema->format == Format::json) written_schema_ = writer->translator;
+      const Format wanted = is_binary(format_) ? format_ : Format::json;
+      if (writer->schema->format != wanted && (own_ || format_ != Format::automatic))
+        return reject(fmt::format("it was written as {}, and not as {}", format_name(writer->schema->format), format_name(wanted)));
+      if (writer->schema->format == Format::json) return batch.arena.copy(bytes);
+      translator = writer->translator.get();
+    } else if (!is_binary(format_)) {
+      return std::nullopt;
+    } else if (options_.registry) {
+      return reject("it carries no id of a schema; for values without, set `registry: false` in `schema`");
+    }
+    json_.clear();
+    Result<> read = translator->to_json(bytes, json_);
+    if (read) return batch.arena.copy(json_);
+    if (!options_.registry && bytes.size() >= id_size && bytes[0] == '\0')
+      read.error().message += ". If it begins with a schema's id, set `schema_registry`";
+    return Failure{read.error()};
+  }
+
+  Result<> validate(std::string_view json) override {
+    json_.clear();
+    if (written_schema_) PAWL_TRY(written_schema_->to_json(json, json_));
+    return own_translator_ && !is_binary(format_) ? own_translator_->to_json(json, json_) : Result<>{};
+  }
+
+  Result<std::optional<std::string_view>> unpack_key(Batch& batch, Row row) override {
+    std::string_view bytes = batch.entries[row].key.text();
+    Writer* writer = PAWL_TRY(take_writer(batch, row, "__key_schema_id", bytes));
+    if (writer == nullptr) return std::nullopt;
+    json_.clear();
+    PAWL_TRY(writer->translator->to_json(bytes, json_));
+    return batch.arena.copy(json_);
+  }
+
+ private:
+  struct Writer {
+    std::shared_ptr<const SchemaText> schema{};
+    std::shared_ptr<Translator> translator{};
+  };
+
+  Result<> load_own() {
+    if (own_translator_ || options_.schema.file.empty()) return {};
+    own_translator_ = PAWL_TRY(compile_schema({.writer = own_.emplace(PAWL_TRY(options_.load())),
+                                               .message = options_.schema.message,
+                                               .nesting_max = options_.nesting_max}));
+    return {};
+  }
+
+  // Null if no schema is named. What names it is taken off `bytes`.
+  Result<Writer*> take_writer(const Batch& batch, Row row, std::string_view header_name, std::string_view& bytes) {
+    if (!options_.registry) return nullptr;
+    const std::optional<std::string> header = batch.header(row, header_name);
+    std::string_view in_header = header ? std::string_view{*header} : "";
+    std::string_view& tagged = header ? in_header : bytes;
+    const std::size_t size = tagged.starts_with('\0') ? id_size : header && tagged.starts_with('\1') ? guid_size : SIZE_MAX;
+    if (tagged.size() < size) return header ? Result<Writer*>{reject(fmt::format("its header {} holds no id", header_name))} : nullptr;
+
+    const bool of_value = header_name == value_schema_header;
+    std::string key{tagged.substr(0, size)};
+    tagged.remove_prefix(size);
+    if (key != last_tag_) last_schema_ = PAWL_TRY(options_.registry->find(registry_id(key)));
+    last_tag_ = key;
+    const MessageIndexes indexes = last_schema_->format == Format::protobuf ? PAWL_TRY(take_indexes(tagged)) : MessageIndexes{};
+    for (const int index : indexes) append_zigzag(key, index);
+    key += of_value ? 'v' : 'k';
+    if (const auto known = writers_.find(key); known != writers_.end()) return &known->second;
+
+    const bool resolves = of_value && own_ && own_->format == last_schema_->format;
+    Compiled compiled = compile_schema({.writer = *last_schema_,
+                                        .reader = resolves ? &*own_ : nullptr,
+                                        .message = resolves ? options_.schema.message : "",
+                                        .indexes = indexes,
+                                        .nesting_max = options_.nesting_max});
+    if (!compiled) return reject(fmt::format("its schema {} cannot be used: {}", registry_id(last_tag_), compiled.error().message));
+    if (writers_.size() >= translators_kept) writers_.clear();
+    return &(writers_[key] = {.schema = last_schema_, .translator = *std::move(compiled)});
+  }
+
+  PackingOptions options_;
+  Format format_;
+  std::optional<SchemaText> own_;
+  std::unique_ptr<Translator> own_translator_;
+  std::map<std::string, Writer> writers_;
+  std::string last_tag_;
+  std::shared_ptr<const SchemaText> last_schema_;
+  std::shared_ptr<Translator> written_schema_;  // Of the last value, if that is a JSON Schema.
+  std::string json_;
+};
+
+}  // namespace
+
+std::unique_ptr<Unpacker> make_unpacker(PackingOptions options) {
+  return options.is_used() ? std::make_unique<SchemaUnpacker>(std::move(options)) : nullptr;
+}
+
+}  // namespace pawl::detail

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "core/world.hpp"
+#include "sources/doorway.hpp"
+
+namespace pawl::detail {
+
+// The webhooks of one run, on one port.
+class Webhooks final : private HttpService {
+ public:
+  // The port accepts once `ready` says so.
+  Webhooks(Listen listen, std::filesystem::path directory, std::function<bool()> ready)
+      : listen_{std::move(listen)}, directory_{std::move(directory)}, ready_{std::move(ready)} {}
+  Webhooks(const Webhooks&) = delete;
+  Webhooks& operator=(const Webhooks&) = delete;
+  ~Webhooks() override { close(); }
+
+  // All are added before any runs. This must outlive them.
+  [[nodiscard]] std::unique_ptr<Source> add(WebhookRules rules, const World& world);
+  // Any thread may call these. The first does nothing if it is open, and the second is for good.
+  [[nodiscard]] Result<> open();
+  void close();
+
+ private:
+  std::expected<std::size_t, HttpResponse> admit(const HttpRequest& head) override;
+  void handle(HttpRequest request, Respond respond) override;
+  bool tick() override;
+
+  Listen listen_;
+  std::filesystem::path directory_;
+  std::function<bool()> ready_;
+  std::map<std::string, Doorway> doorways_;  // By path.
+  std::mutex mutex_;
+  std::unique_ptr<HttpServer> server_;
+};
+
+// For a pipeline that has no port: in a drain, or while its settings are checked. It ends at once.
+[[nodiscard]] std::unique_ptr<Source> make_closed_webhook();
+
+}  // namespace pawl::detail
