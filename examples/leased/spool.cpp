@@ -42,7 +42,9 @@ class Spool final : public pawl::LeasedSource {
   }
 
  private:
-  static void hide(const fs::path& path, pawl::Duration time) { fs::last_write_time(path, fs::file_time_type::clock::now() + time); }
+  static void hide(const fs::path& path, pawl::Duration time) {
+    fs::last_write_time(path, fs::file_time_type::clock::now() + time);
+  }
 
   fs::path folder_;
 };

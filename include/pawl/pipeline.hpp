@@ -14,10 +14,10 @@
 #include <pawl/clock.hpp>
 #include <pawl/edge.hpp>
 #include <pawl/field.hpp>
-#include <pawl/leased.hpp>
-#include <pawl/schema.hpp>
 #include <pawl/handler.hpp>
+#include <pawl/leased.hpp>
 #include <pawl/record.hpp>
+#include <pawl/schema.hpp>
 #include <pawl/sink.hpp>
 #include <pawl/source.hpp>
 #include <pawl/topic.hpp>
@@ -100,7 +100,9 @@ enum class OnFailure : std::uint8_t { dead_letter, stop };
 
 struct Pipeline {
   std::string name{};
-  std::variant<std::monostate, FileSource, std::shared_ptr<Source>, TopicSource, OutboxSource, WebhookSource, TableSource, Leases> source{};
+  std::variant<std::monostate, FileSource, std::shared_ptr<Source>, TopicSource, OutboxSource, WebhookSource,
+               TableSource, Leases>
+      source{};
   std::vector<Field> fields{};
   std::string key{};
   Sql where{};

@@ -15,8 +15,8 @@ enum class Format : std::uint8_t { automatic, json, jsonl, csv, tsv, avro, proto
 enum class SubjectNaming : std::uint8_t { topic, record, topic_record };
 
 struct Schema {
-  std::string file{};     // Avro, Protobuf or JSON Schema.
-  std::string message{};  // Of Protobuf. By default the first.
+  std::string file{};                     // Avro, Protobuf or JSON Schema.
+  std::string message{};                  // Of Protobuf. By default the first.
   std::vector<std::string> references{};  // Of Avro: the files that define the types which it names.
   bool registry = true;                   // Whether records carry ids of the registry, if the settings have one.
   // These three are for publishing.

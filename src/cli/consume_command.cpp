@@ -25,7 +25,8 @@ Result<LogRecord> as_json(Unpacker& unpacker, Batch& batch, const PartitionId& p
   batch.shards.emplace_back();
   const auto json = unpacker.unpack(batch, batch.add({.raw = record.value.text(), .headers = record.headers}));
   if (!json && json.error().outcome != Outcome::reject) return Failure{json.error()};
-  if (!json) fmt::print(stderr, "warning: {}@{}: {}\n", partition.name(), record.offset, printable(json.error().message));
+  if (!json)
+    fmt::print(stderr, "warning: {}@{}: {}\n", partition.name(), record.offset, printable(json.error().message));
   if (const std::optional<std::string_view> text = json.value_or(std::nullopt)) record.value = Cell{*text};
   return record;
 }
@@ -52,7 +53,8 @@ Result<Exit> topic_consume_command(const Invocation& invocation) {
   Desk desk = PAWL_TRY(desk_for(invocation));
   const std::unique_ptr<TopicLog> log = PAWL_TRY(log_for(desk));
   Scan scan = PAWL_TRY(plan_scan(*log, choice));
-  const std::unique_ptr<Unpacker> unpacker = invocation.raw ? nullptr : make_unpacker(PAWL_TRY(packing_chosen_by(invocation, desk.settings())));
+  const std::unique_ptr<Unpacker> unpacker =
+      invocation.raw ? nullptr : make_unpacker(PAWL_TRY(packing_chosen_by(invocation, desk.settings())));
   Batch scratch;
   catch_interrupts();
   if (choice.follow) fmt::print(stderr, "Following {}; Ctrl-C stops.\n", choice.topic);

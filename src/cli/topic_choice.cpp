@@ -45,7 +45,8 @@ Result<PackingOptions> packing_chosen_by(const Invocation& invocation, const Set
   PackingOptions options = packing_for(settings, Format::automatic, schema, Limits{}.nesting);
   options.directory = ".";
   if (!given.schema.empty()) PAWL_TRY(options.load());
-  if (given.latest_schema && !options.registry) return fatal("--latest-schema needs a `schema_registry` in the settings");
+  if (given.latest_schema && !options.registry)
+    return fatal("--latest-schema needs a `schema_registry` in the settings");
   return options;
 }
 

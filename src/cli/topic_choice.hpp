@@ -6,9 +6,9 @@
 #include <optional>
 
 #include "cli/invocation.hpp"
-#include "schemas/packing.hpp"
 #include "log/log.hpp"
 #include "ops/desk.hpp"
+#include "schemas/packing.hpp"
 
 namespace pawl::detail {
 

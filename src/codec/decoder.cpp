@@ -94,10 +94,12 @@ class RecordDecoder final : public Decoder {
       entry.content = PAWL_TRY(read_value(batch, row));
     }
     for (const std::size_t field : header_fields_) {
-      const std::string_view name = trim(std::string_view{options_.fields[field].from}.substr(std::size("header:") - 1));
+      const std::string_view name =
+          trim(std::string_view{options_.fields[field].from}.substr(std::size("header:") - 1));
       std::optional<std::string> value = batch.header(row, name);
       // A CloudEvent's attributes are kept as Kafka spells them.
-      if (!value && same_letters(name.substr(0, 3), "ce-")) value = batch.header(row, fmt::format("ce_{}", name.substr(3)));
+      if (!value && same_letters(name.substr(0, 3), "ce-"))
+        value = batch.header(row, fmt::format("ce_{}", name.substr(3)));
       if (value) {
         if (!is_utf8(*value))
           return reject(fmt::format("field \"{}\": the header is not UTF-8", options_.fields[field].name));
@@ -111,7 +113,8 @@ class RecordDecoder final : public Decoder {
   Result<std::uint64_t> read_value(Batch& batch, Row row) {
     Entry& entry = batch.entries[row];
     const bool plain = options_.decoding.format == Format::text;
-    const std::optional<std::string_view> json = unpacker_ && !plain ? PAWL_TRY(unpacker_->unpack(batch, row)) : std::nullopt;
+    const std::optional<std::string_view> json =
+        unpacker_ && !plain ? PAWL_TRY(unpacker_->unpack(batch, row)) : std::nullopt;
     entry.unpacked = json.has_value();
     std::string_view text = json          ? *json
                             : transcoder_ ? batch.arena.copy(PAWL_TRY(transcoder_->convert_all(entry.raw)))
@@ -119,7 +122,8 @@ class RecordDecoder final : public Decoder {
     if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());  // Files joined end to end.
     if (text.data() != entry.raw.data()) entry.text = text;
     if (plain) return read_text(text);
-    if (const std::string& header = batch.shard_of(row).header; !header.empty()) return read_row(header, text, batch.arena);
+    if (const std::string& header = batch.shard_of(row).header; !header.empty())
+      return read_row(header, text, batch.arena);
     const std::uint64_t content = PAWL_TRY(json_.read(text, tokens_, batch.arena));
     if (unpacker_) PAWL_TRY(unpacker_->validate(text));
     return content;

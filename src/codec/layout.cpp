@@ -185,7 +185,8 @@ ReadOptions ReadOptions::of(const Pipeline& pipeline) {
   const Format format = pipeline.decoding.format;
   const auto* topic = std::get_if<TopicSink>(&pipeline.sink);
   const bool converts = std::holds_alternative<FileSink>(pipeline.sink) ||
-                        (topic != nullptr && ((topic->format != Format::automatic && topic->format < Format::raw) || !topic->schema.file.empty()));
+                        (topic != nullptr && ((topic->format != Format::automatic && topic->format < Format::raw) ||
+                                              !topic->schema.file.empty()));
   const auto* table = std::get_if<TableSink>(&pipeline.sink);
   return {.fields = pipeline.fields,
           .decoding = pipeline.decoding,
@@ -211,7 +212,8 @@ Result<std::optional<Preamble>> read_preamble(std::string_view name, std::string
   if (head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF")) {
     return fatal("the bytes are not UTF-8; if the file was saved as UTF-16, set `encoding: utf-16`");
   }
-  if (head.starts_with("Obj\x01")) return fatal("this is a file of Avro, which Pawl reads only from topics; convert it to JSON Lines");
+  if (head.starts_with("Obj\x01"))
+    return fatal("this is a file of Avro, which Pawl reads only from topics; convert it to JSON Lines");
   if (head.starts_with("PK\x03\x04"))
     return fatal("this is a zip archive or a spreadsheet; save it as CSV, or unpack it");
   const std::size_t mark = head.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
@@ -222,7 +224,8 @@ Result<std::optional<Preamble>> read_preamble(std::string_view name, std::string
 
   Format format = options.decoding.format == Format::automatic ? format_by_name(name) : options.decoding.format;
   if (format == Format::automatic) format = text.starts_with('{') || text.starts_with('[') ? Format::json : Format::csv;
-  if (format == Format::jsonl || format == Format::raw || format == Format::text || text.empty()) return Preamble{.layout = {.framing = Framing::lines}, .size = mark};
+  if (format == Format::jsonl || format == Format::raw || format == Format::text || text.empty())
+    return Preamble{.layout = {.framing = Framing::lines}, .size = mark};
   if (format == Format::json) {
     const std::optional<Framing> framing =
         json_framing(text, options.decoding.format == Format::json ? ".json" : name, ending);

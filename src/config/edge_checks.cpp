@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "codec/csv.hpp"
 #include "config/checker.hpp"
 #include "handlers/handlers.hpp"
 #include "handlers/header_text.hpp"
-#include "codec/csv.hpp"
 #include "io/address.hpp"
 #include "io/file.hpp"
 #include "log/log.hpp"
@@ -18,30 +18,36 @@ namespace {
 using namespace std::chrono_literals;
 
 void check_listen(Checker& checker, const Listen& listen, const std::string& key) {
-  checker.require(listen.tls.certificate.empty() == listen.tls.key.empty(), {key, "tls"}, "`tls` needs both a `certificate` and a `key`");
+  checker.require(listen.tls.certificate.empty() == listen.tls.key.empty(), {key, "tls"},
+                  "`tls` needs both a `certificate` and a `key`");
   if (listen.address.empty() && listen.tls.key.empty()) return;
   const Result<ListenAddress> address = ListenAddress::parse(listen.address);
   if (!address) return checker.require(false, {key}, fmt::format("`{}`: {}", key, address.error().message));
-  checker.require(address->loopback || key != "listen", {key}, "`listen` must be on loopback; to take webhooks from elsewhere, use `webhook_listen`");
+  checker.require(address->loopback || key != "listen", {key},
+                  "`listen` must be on loopback; to take webhooks from elsewhere, use `webhook_listen`");
 }
 
 void check_webhook(Checker& checker, const Settings& settings, const Pipeline& pipeline, const WebhookSource& source) {
   const auto is_plain = [](char c) { return (is_word(c) && c > 0) || std::string_view{"/-.~"}.contains(c); };
-  checker.require(source.path.starts_with('/') && source.path.size() <= 1000 && std::ranges::all_of(source.path, is_plain),
-                  {"source", "webhook"}, "`webhook` must be a path such as /github, of letters, digits and / _ - . ~");
+  checker.require(
+      source.path.starts_with('/') && source.path.size() <= 1000 && std::ranges::all_of(source.path, is_plain),
+      {"source", "webhook"}, "`webhook` must be a path such as /github, of letters, digits and / _ - . ~");
   checker.require(!settings.webhook_listen.address.empty() || !settings.listen.address.empty(), {"source", "webhook"},
                   "a webhook needs a port; add `webhook_listen: 127.0.0.1:7296` at the top");
   const WebhookVerification& verify = source.verify;
   const bool signs = !verify.hmac_sha256.empty();
   checker.require(signs ? verify.bearer.empty() : !verify.bearer.empty() || (verify.header + verify.prefix).empty(),
                   {"source", "verify"}, "`verify` needs one of `hmac_sha256` and `bearer`");
-  checker.require(verify.header.empty() ? !signs && verify.prefix.empty() : is_header_name(verify.header), {"source", "verify"},
-                  "`verify` needs the name of its `header`, such as X-Hub-Signature-256");
-  checker.require(pipeline.on_failure != OnFailure::stop, {"on_failure"}, "`on_failure: stop` would let any one request stop a webhook");
+  checker.require(verify.header.empty() ? !signs && verify.prefix.empty() : is_header_name(verify.header),
+                  {"source", "verify"}, "`verify` needs the name of its `header`, such as X-Hub-Signature-256");
+  checker.require(pipeline.on_failure != OnFailure::stop, {"on_failure"},
+                  "`on_failure: stop` would let any one request stop a webhook");
   for (const Pipeline* earlier = settings.pipelines.data(); earlier != &pipeline; ++earlier) {
     const auto* other = std::get_if<WebhookSource>(&earlier->source);
-    checker.require(other == nullptr || other->path != source.path, {"source", "webhook"},
-                    fmt::format("\"{}\" has this path too; have one pipeline publish it to a topic, which any number can read", earlier->name));
+    checker.require(
+        other == nullptr || other->path != source.path, {"source", "webhook"},
+        fmt::format("\"{}\" has this path too; have one pipeline publish it to a topic, which any number can read",
+                    earlier->name));
   }
 }
 
@@ -52,8 +58,8 @@ void check_table_source(Checker& checker, const Pipeline& pipeline, const TableS
   checker.require(is_postgres(source.database) || !source.database.contains("://"), {"source", "database"},
                   "`database` must be the path of a SQLite file, or start with postgresql://");
   const auto* sink = std::get_if<TableSink>(&pipeline.sink);
-  checker.require(sink == nullptr || !source.database.empty() || !same_letters(sink->table, source.table), {"sink", "table"},
-                  "it would read what it writes");
+  checker.require(sink == nullptr || !source.database.empty() || !same_letters(sink->table, source.table),
+                  {"sink", "table"}, "it would read what it writes");
 }
 
 void check_file_sink(Checker& checker, const Settings& settings, const Pipeline& pipeline, const FileSink& sink) {
@@ -62,7 +68,8 @@ void check_file_sink(Checker& checker, const Settings& settings, const Pipeline&
   checker.require(sink.file != "-" || sink.rotate == 0, {"sink", "rotate"}, "standard output cannot be rotated");
   checker.require(!pipeline.processor, {"sink"}, "a file sink cannot have a `processor`; use `where` or `transform`");
   const auto* source = std::get_if<FileSource>(&pipeline.source);
-  checker.require(sink.file == "-" || (normal(sink.file) != normal(settings.store) && (source == nullptr || !may_match(source->file, sink.file))),
+  checker.require(sink.file == "-" || (normal(sink.file) != normal(settings.store) &&
+                                       (source == nullptr || !may_match(source->file, sink.file))),
                   {"sink", "file"}, "it would write to its own input, or to the store");
   for (const Pipeline* earlier = settings.pipelines.data(); earlier != &pipeline && sink.file != "-"; ++earlier) {
     const auto* other = std::get_if<FileSink>(&earlier->sink);
@@ -77,10 +84,12 @@ void check_schema(Checker& checker, const Settings& settings, Format given, cons
   checker.require(!is_binary(format) || registered || !schema.file.empty(), path,
                   fmt::format("{} needs a `schema`, or a `schema_registry` at the top", format_name(format)));
   checker.require(schema.message.empty() || format == Format::protobuf, path, "`message` is for Protobuf");
-  checker.require(schema.references.empty() || format == Format::avro, path, "`references` is for Avro; the others name their files themselves");
+  checker.require(schema.references.empty() || format == Format::avro, path,
+                  "`references` is for Avro; the others name their files themselves");
   if (schema.file.empty()) return;
   checker.require(is_binary(format) || format <= Format::jsonl, path, "`schema` is for JSON, Avro and Protobuf");
-  const Result<SchemaText> loaded = PackingOptions{.format = format, .schema = schema, .directory = settings.directory}.load();
+  const Result<SchemaText> loaded =
+      PackingOptions{.format = format, .schema = schema, .directory = settings.directory}.load();
   if (!loaded) checker.require(false, path, loaded.error().message);
 }
 
@@ -90,23 +99,28 @@ void check_formats(Checker& checker, const Settings& settings, const Pipeline& p
   const Path path = beside_or_in("source", "format");
   const bool of_files = std::holds_alternative<FileSource>(pipeline.source);
   const bool of_table = std::holds_alternative<TableSource>(pipeline.source);
-  checker.require(!is_binary(format) || !of_files, path, "Avro and Protobuf are read from topics, webhooks and outboxes, and not from files");
+  checker.require(!is_binary(format) || !of_files, path,
+                  "Avro and Protobuf are read from topics, webhooks and outboxes, and not from files");
   checker.require(!of_table || format <= Format::jsonl, path, "a table's rows have no `format`");
-  checker.require(!std::holds_alternative<WebhookSource>(pipeline.source) || (format != Format::csv && format != Format::tsv), path,
-                  "CSV needs a header, which only a file has");
+  checker.require(
+      !std::holds_alternative<WebhookSource>(pipeline.source) || (format != Format::csv && format != Format::tsv), path,
+      "CSV needs a header, which only a file has");
   checker.require(!is_binary(format) || decoding.encoding.empty(), path, "`encoding` is for text");
-  checker.require(format != Format::raw || std::ranges::all_of(pipeline.fields, reads_header), {"fields"},
-                  "`format: raw` gives only `_raw` and fields from headers; with `format: text`, a field has the whole value");
+  checker.require(
+      format != Format::raw || std::ranges::all_of(pipeline.fields, reads_header), {"fields"},
+      "`format: raw` gives only `_raw` and fields from headers; with `format: text`, a field has the whole value");
   check_schema(checker, settings, decoding.format, decoding.schema, beside_or_in("source", "schema"));
 
   const auto* sink = std::get_if<TopicSink>(&pipeline.sink);
   if (sink == nullptr) return;
-  checker.require(sink->format != Format::csv && sink->format != Format::tsv, {"sink", "format"}, "a topic's values cannot be CSV");
+  checker.require(sink->format != Format::csv && sink->format != Format::tsv, {"sink", "format"},
+                  "a topic's values cannot be CSV");
   check_schema(checker, settings, sink->format, sink->schema, {"sink", "schema"});
   const bool asks = !settings.schema_registry.url.empty() && sink->schema.registry && publishes_with_schema(*sink);
   const bool by_topic = sink->schema.subject.empty() && sink->schema.naming != SubjectNaming::record;
   checker.require(!asks || !by_topic || !settings.kafka.empty() || !sink->topic.contains(topic_mark), {"sink", "topic"},
-                  "in the store's log, {topic} needs a `subject` or `naming: record` in `schema`, since the registry is not called inside a transaction");
+                  "in the store's log, {topic} needs a `subject` or `naming: record` in `schema`, since the registry "
+                  "is not called inside a transaction");
 }
 
 }  // namespace
@@ -118,11 +132,13 @@ void check_ports_and_registry(Checker& checker, const Settings& settings) {
   if (registry.url.empty() && registry.user.empty() && registry.token.empty()) return;
   const Result<> sound = check_http({.url = registry.url, .tls = registry.tls});
   if (!sound) checker.require(false, {"schema_registry"}, "`schema_registry`: " + sound.error().message);
-  checker.require(printable(registry.token, SIZE_MAX) == registry.token, {"schema_registry", "token"}, "`token` must be one line");
+  checker.require(printable(registry.token, SIZE_MAX) == registry.token, {"schema_registry", "token"},
+                  "`token` must be one line");
 }
 
 void check_edges(Checker& checker, const Settings& settings, const Pipeline& pipeline) {
-  if (const auto* source = std::get_if<WebhookSource>(&pipeline.source)) check_webhook(checker, settings, pipeline, *source);
+  if (const auto* source = std::get_if<WebhookSource>(&pipeline.source))
+    check_webhook(checker, settings, pipeline, *source);
   if (const auto* source = std::get_if<TableSource>(&pipeline.source)) check_table_source(checker, pipeline, *source);
   if (const auto* leases = std::get_if<Leases>(&pipeline.source)) {
     checker.require(leases->source && leases->visibility >= 3s && leases->visibility != forever, {"source"},

@@ -34,7 +34,8 @@ Setting plain_flag(std::string name, bool& target, std::string doc) {
 Setting secret(std::string name, std::string& target, std::string doc) {
   Setting setting = text(std::move(name), target, std::move(doc));
   setting.read = [&target](const Node& node) -> Result<> {
-    if (node.kind != Node::Kind::scalar || node.text.empty()) return node.wrong(fmt::format("`{}` must be text, and not empty", node.key));
+    if (node.kind != Node::Kind::scalar || node.text.empty())
+      return node.wrong(fmt::format("`{}` must be text, and not empty", node.key));
     target = node.text;
     return {};
   };
@@ -44,21 +45,24 @@ Setting secret(std::string name, std::string& target, std::string doc) {
 }  // namespace
 
 Setting listen_setting(std::string name, Listen& listen, std::string doc) {
-  return with_short_form(group(std::move(name),
-                               {text("address", listen.address, "An IP address and a port, such as `0.0.0.0:7296`."),
-                                group("tls",
-                                      {text("certificate", listen.tls.certificate, "A PEM file of the server's certificate and its chain."),
-                                       text("key", listen.tls.key, "A PEM file of its private key.")},
-                                      "Serves HTTPS instead of HTTP.")},
-                               std::move(doc)),
-                         "address");
+  return with_short_form(
+      group(
+          std::move(name),
+          {text("address", listen.address, "An IP address and a port, such as `0.0.0.0:7296`."),
+           group("tls",
+                 {text("certificate", listen.tls.certificate, "A PEM file of the server's certificate and its chain."),
+                  text("key", listen.tls.key, "A PEM file of its private key.")},
+                 "Serves HTTPS instead of HTTP.")},
+          std::move(doc)),
+      "address");
 }
 
 Group webhook_settings(WebhookSource& source) {
   WebhookVerification& verify = source.verify;
   return {text("webhook", source.path, "A path such as `/github`, to which events are POSTed."),
           group("verify",
-                {secret("hmac_sha256", verify.hmac_sha256, "The secret of a signature of the body, in hexadecimal or base64."),
+                {secret("hmac_sha256", verify.hmac_sha256,
+                        "The secret of a signature of the body, in hexadecimal or base64."),
                  secret("bearer", verify.bearer, "Or a token, by default in `Authorization: Bearer`."),
                  text("header", verify.header, "The header that has it. Required with `hmac_sha256`."),
                  text("prefix", verify.prefix, "What stands before it there, such as `sha256=`.")},
@@ -72,9 +76,11 @@ Group table_source_settings(TableSource& source) {
     return std::nullopt;
   };
   return {text("table", source.table, "A table or view whose new and changed rows are read."),
-          names("cursor", source.cursor, "With `table`: the columns that rise with each change, such as `[updated_at, id]`. Required."),
+          names("cursor", source.cursor,
+                "With `table`: the columns that rise with each change, such as `[updated_at, id]`. Required."),
           {.name = "lookback",
-           .doc = "With `table`: how far behind the newest row one may still commit. A plain number is in the first column's own "
+           .doc = "With `table`: how far behind the newest row one may still commit. A plain number is in the first "
+                  "column's own "
                   "units. By default 1m, or 1000 for a counter.",
            .type = "duration or number",
            .schema = R"("type":["string","integer"])",
@@ -92,30 +98,34 @@ Setting client_tls_setting(Tls& tls, std::string doc) {
 }
 
 Setting registry_setting(SchemaRegistry& registry) {
-  return with_short_form(group("schema_registry",
-                               {text("url", registry.url, "Of Confluent's API, such as `http://localhost:8081`."),
-                                text("user", registry.user, "For basic authentication."),
-                                text("password", registry.password, "The same."),
-                                text("token", registry.token, "Or a bearer token."),
-                                client_tls_setting(registry.tls, "Certificates.")},
-                               "With it, Avro, Protobuf and JSON Schema values carry the id of their schema."),
-                         "URL");
+  return with_short_form(
+      group("schema_registry",
+            {text("url", registry.url, "Of Confluent's API, such as `http://localhost:8081`."),
+             text("user", registry.user, "For basic authentication."), text("password", registry.password, "The same."),
+             text("token", registry.token, "Or a bearer token."), client_tls_setting(registry.tls, "Certificates.")},
+            "With it, Avro, Protobuf and JSON Schema values carry the id of their schema."),
+      "URL");
 }
 
 Setting format_setting(Format& format, std::string doc) {
-  return choice("format", format, {"auto", "json", "jsonl", "csv", "tsv", "avro", "protobuf", "raw", "text"}, std::move(doc));
+  return choice("format", format, {"auto", "json", "jsonl", "csv", "tsv", "avro", "protobuf", "raw", "text"},
+                std::move(doc));
 }
 
 Setting schema_setting(Schema& schema, bool publishes, std::string doc) {
-  Group members{text("file", schema.file, "An `.avsc`, a `.proto`, or a JSON Schema."),
-                text("message", schema.message, "Of Protobuf: which one. By default the first, or the one that was written."),
-                names("references", schema.references, "Of Avro: the files that define the types which it names, in order."),
-                plain_flag("registry", schema.registry, "False for values that carry no id, although there is a `schema_registry`.")};
-  const Group publishing{choice("naming", schema.naming, {"topic", "record", "topic_record"},
-                                "The subject is `TOPIC-value`, the record's full name, or `TOPIC-NAME`."),
-                         text("subject", schema.subject, "Or just this one."),
-                         plain_flag("register", schema.registers, "Whether to register the schema if it is new and compatible.")};
-  return with_short_form(group("schema", publishes ? std::move(members) + publishing : members, std::move(doc)), "file");
+  Group members{
+      text("file", schema.file, "An `.avsc`, a `.proto`, or a JSON Schema."),
+      text("message", schema.message, "Of Protobuf: which one. By default the first, or the one that was written."),
+      names("references", schema.references, "Of Avro: the files that define the types which it names, in order."),
+      plain_flag("registry", schema.registry,
+                 "False for values that carry no id, although there is a `schema_registry`.")};
+  const Group publishing{
+      choice("naming", schema.naming, {"topic", "record", "topic_record"},
+             "The subject is `TOPIC-value`, the record's full name, or `TOPIC-NAME`."),
+      text("subject", schema.subject, "Or just this one."),
+      plain_flag("register", schema.registers, "Whether to register the schema if it is new and compatible.")};
+  return with_short_form(group("schema", publishes ? std::move(members) + publishing : members, std::move(doc)),
+                         "file");
 }
 
 }  // namespace pawl::detail

@@ -46,7 +46,8 @@ std::string record_sql_of(const Pipeline& pipeline) {
 }
 
 bool publishes_with_schema(const TopicSink& sink) {
-  return sink.format == Format::avro || sink.format == Format::protobuf || !sink.schema.file.empty() || !sink.schema.subject.empty();
+  return sink.format == Format::avro || sink.format == Format::protobuf || !sink.schema.file.empty() ||
+         !sink.schema.subject.empty();
 }
 
 const Listen& webhook_port(const Settings& settings) {

@@ -69,8 +69,9 @@ class PipelineChecker {
     checker_.require(is_decimal_mark(decoding.decimal_mark), {"decimal_mark"}, R"(`decimal_mark` must be "." or ",")");
     const auto* own = std::get_if<std::shared_ptr<pawl::Source>>(&pipeline_.source);
     const auto* file = std::get_if<FileSource>(&pipeline_.source);
-    checker_.require(pipeline_.source.index() != 0 && (own == nullptr || *own) && (file == nullptr || !file->file.empty()), {"source"},
-                     "it needs a source, such as `source: {file: events.jsonl}`");
+    checker_.require(
+        pipeline_.source.index() != 0 && (own == nullptr || *own) && (file == nullptr || !file->file.empty()),
+        {"source"}, "it needs a source, such as `source: {file: events.jsonl}`");
     if (file == nullptr) return;
     checker_.require(is_length_of_time(file->settle), {"source", "settle"}, "`settle` must be a length of time");
     checker_.require(file->rewritten != Rewritten::replace ||
@@ -112,10 +113,10 @@ class PipelineChecker {
       checker_.require(calls || !used, beside_or_in("sink", key),
                        fmt::format("`{}` is for a sink that calls a handler: `http`, `exec` or a C++ function", key));
     };
-    checker_.require(
-        !has_database_sink(pipeline_) || pipeline_.transform.text.empty(),
-        beside_or_in("sink", "transform"),
-        "`transform` is for a sink that calls a handler or publishes: `http`, `exec`, a C++ function, `topic` or `file`");
+    checker_.require(!has_database_sink(pipeline_) || pipeline_.transform.text.empty(),
+                     beside_or_in("sink", "transform"),
+                     "`transform` is for a sink that calls a handler or publishes: `http`, `exec`, a C++ function, "
+                     "`topic` or `file`");
     needs_handler(pipeline_.concurrency != 1, "concurrency");
     needs_handler(pipeline_.rate.calls != 0 && !is_version, "rate");
     checker_.require(!calls || !pipeline_.processor, {"sink"},

@@ -55,22 +55,26 @@ Group source_settings(Draft& draft) {
 
 // These may stand in the pipeline or in its sink.
 Group calling_settings(Draft& draft) {
-  return Group{
-             sql("transform", draft.pipeline.transform,
-                 "With `http`, `exec`, `topic` or `file`: a SELECT over `batch` that gives what to send: `_seq`, `payload` and "
-                 "perhaps `key`; for `topic`, also `topic` and `headers`.")} +
+  return Group{sql("transform", draft.pipeline.transform,
+                   "With `http`, `exec`, `topic` or `file`: a SELECT over `batch` that gives what to send: `_seq`, "
+                   "`payload` and "
+                   "perhaps `key`; for `topic`, also `topic` and `headers`.")} +
          call_settings(draft.sink);
 }
 
 Group sink_settings(Draft& draft) {
   return table_settings(draft.sink) + handler_settings(draft.sink) +
-         Group{text("topic", draft.sink.topic.topic,
-                    "Publishes each record under its key. `{topic}` in it stands for the topic of the outbox row, or "
-                    "the one that `transform` gives."),
-               format_setting(draft.sink.topic.format, "With `topic`: what to publish. By default the bytes as they came, or as `schema` has it."),
-               schema_setting(draft.sink.topic.schema, true, "With `topic`: what each value must fit. By default the latest of its subject."),
-               text("file", draft.sink.file.file, "Appends each record as a line of JSON. `-` is standard output."),
-               size("rotate", draft.sink.file.rotate, "With `file`: write numbered files of at most this size. By default one file.")} +
+         Group{
+             text("topic", draft.sink.topic.topic,
+                  "Publishes each record under its key. `{topic}` in it stands for the topic of the outbox row, or "
+                  "the one that `transform` gives."),
+             format_setting(draft.sink.topic.format,
+                            "With `topic`: what to publish. By default the bytes as they came, or as `schema` has it."),
+             schema_setting(draft.sink.topic.schema, true,
+                            "With `topic`: what each value must fit. By default the latest of its subject."),
+             text("file", draft.sink.file.file, "Appends each record as a line of JSON. `-` is standard output."),
+             size("rotate", draft.sink.file.rotate,
+                  "With `file`: write numbered files of at most this size. By default one file.")} +
          documented_as(calling_settings(draft), "The same as on the pipeline.") +
          Group{
              sql("setup", draft.pipeline.setup, "Statements to run at each start, such as CREATE TABLE IF NOT EXISTS."),

@@ -134,13 +134,13 @@ struct Batch {
   std::vector<Cell> cells{};  // `width` for each record.
   std::vector<Verdict> verdicts{};
   std::map<Row, Fault> faults{};
-  RowList undecided{};       // Failures that the runner has yet to judge.
-  std::vector<bool> seen{};  // For each field, whether a record had it.
+  RowList undecided{};               // Failures that the runner has yet to judge.
+  std::vector<bool> seen{};          // For each field, whether a record had it.
   std::optional<Error> undecoded{};  // Why decoding broke off, through no record's fault. It can be done again.
-  std::any position{};       // The source's own notes.
-  Retraction retraction{};   // Applied in the transaction of this batch, before its records.
-  bool continues = false;    // It must commit together with the next batch.
-  bool claimed = false;      // It comes from the work table, with one of `claims` for each record.
+  std::any position{};               // The source's own notes.
+  Retraction retraction{};           // Applied in the transaction of this batch, before its records.
+  bool continues = false;            // It must commit together with the next batch.
+  bool claimed = false;              // It comes from the work table, with one of `claims` for each record.
   bool jobs = false;
   bool whole_parts = false;                 // The sink takes a record with all its parts, so none fans out.
   std::optional<std::int64_t> first_seq{};  // Where `_seq` goes on, if several nodes number the records.

@@ -1,10 +1,9 @@
 #include "core/json_tree.hpp"
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
-
-#include <nlohmann/json.hpp>
 
 #include "core/json_text.hpp"
 #include "core/text.hpp"
@@ -20,7 +19,9 @@ class TreeBuilder final : public nlohmann::json::json_sax_t {
   bool boolean(bool value) override { return add(JsonTree::Kind::boolean, value ? "true" : "false"); }
   bool number_integer(number_integer_t value) override { return add(JsonTree::Kind::number, std::to_string(value)); }
   bool number_unsigned(number_unsigned_t value) override { return add(JsonTree::Kind::number, std::to_string(value)); }
-  bool number_float(number_float_t /*value*/, const string_t& text) override { return add(JsonTree::Kind::number, text); }
+  bool number_float(number_float_t /*value*/, const string_t& text) override {
+    return add(JsonTree::Kind::number, text);
+  }
   bool string(string_t& value) override { return add(JsonTree::Kind::string, std::move(value)); }
   bool binary(binary_t& /*value*/) override { return false; }
   bool start_object(std::size_t /*size*/) override { return open(JsonTree::Kind::object); }
@@ -31,7 +32,8 @@ class TreeBuilder final : public nlohmann::json::json_sax_t {
     name_ = std::move(name);
     return true;
   }
-  bool parse_error(std::size_t position, const std::string& /*token*/, const nlohmann::json::exception& /*error*/) override {
+  bool parse_error(std::size_t position, const std::string& /*token*/,
+                   const nlohmann::json::exception& /*error*/) override {
     problem = fmt::format("not valid JSON at byte {}", position);
     return false;
   }
@@ -47,7 +49,8 @@ class TreeBuilder final : public nlohmann::json::json_sax_t {
   bool open(JsonTree::Kind kind) {
     add(kind);
     open_.push_back(&open_.back()->children.back());
-    if (std::ssize(open_) > nesting_max_ + 1) problem = fmt::format("the JSON is nested more than {} deep", nesting_max_);
+    if (std::ssize(open_) > nesting_max_ + 1)
+      problem = fmt::format("the JSON is nested more than {} deep", nesting_max_);
     return problem.empty();
   }
   bool close() {

@@ -81,7 +81,8 @@ Cell Relation::derived(const Batch& batch, Row row, const Column& column, std::s
     case Origin::key: return entry.key;
     case Origin::time: return entry.time;
     case Origin::headers: return Cell{scratch = headers_to_json(unpack_pairs(entry.headers))};
-    case Origin::raw: return entry.deleted ? Cell{} : Cell{entry.text.empty() || column.binary ? entry.raw : entry.text};
+    case Origin::raw:
+      return entry.deleted ? Cell{} : Cell{entry.text.empty() || column.binary ? entry.raw : entry.text};
     case Origin::deleted: return Cell{std::int64_t{entry.deleted ? 1 : 0}};
     case Origin::live: return Cell{std::int64_t{entry.live ? 1 : 0}};
     case Origin::id: return Cell{scratch = id_of(batch, row, id)};

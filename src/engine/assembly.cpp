@@ -25,11 +25,12 @@
 namespace pawl::detail {
 namespace {
 
-std::unique_ptr<Source> source_of(const Settings& settings, const Pipeline& pipeline, const World& world,
-                                  Store& store, Webhooks* webhooks) {
+std::unique_ptr<Source> source_of(const Settings& settings, const Pipeline& pipeline, const World& world, Store& store,
+                                  Webhooks* webhooks) {
   if (std::holds_alternative<WebhookSource>(pipeline.source))
     return webhooks != nullptr ? webhooks->add(WebhookRules::of(pipeline), world) : make_closed_webhook();
-  if (std::holds_alternative<TableSource>(pipeline.source)) return make_table_source(table_options(settings, pipeline), world, store);
+  if (std::holds_alternative<TableSource>(pipeline.source))
+    return make_table_source(table_options(settings, pipeline), world, store);
   if (const auto* leases = std::get_if<Leases>(&pipeline.source)) return make_leased_source(*leases, world);
   if (std::holds_alternative<TopicSource>(pipeline.source))
     return make_topic_source(topic_options(settings, pipeline, store), world, store);
@@ -133,8 +134,12 @@ std::unique_ptr<Sink> sink_of(const Settings& settings, const Pipeline& pipeline
   if (std::holds_alternative<HandlerSink>(pipeline.sink))
     return calling_sink(settings, pipeline, relation, world, waker);
   if (const auto* file = std::get_if<FileSink>(&pipeline.sink)) {
-    return make_file_sink({.pipeline = pipeline.name, .sink = *file, .relation = relation, .read = ReadOptions::of(pipeline),
-                           .setup = pipeline.setup, .directory = settings.directory});
+    return make_file_sink({.pipeline = pipeline.name,
+                           .sink = *file,
+                           .relation = relation,
+                           .read = ReadOptions::of(pipeline),
+                           .setup = pipeline.setup,
+                           .directory = settings.directory});
   }
   if (const auto* table = std::get_if<TableSink>(&pipeline.sink)) {
     const auto* file = std::get_if<FileSource>(&pipeline.source);
@@ -219,7 +224,8 @@ Plan make_plan(const Settings& settings, const JobType& type, const World& world
           .sink = sink_of(settings, as_pipeline, relation, world, waker)};
 }
 
-Plan make_plan(const Settings& settings, const Pipeline& pipeline, const World& world, Store& store, Waker* waker, Webhooks* webhooks) {
+Plan make_plan(const Settings& settings, const Pipeline& pipeline, const World& world, Store& store, Waker* waker,
+               Webhooks* webhooks) {
   Relation relation = batch_relation(pipeline.fields, pipeline.dedupe);
   std::ranges::find(relation.columns, Origin::raw, &Column::origin)->binary = pipeline.decoding.format == Format::raw;
   const auto new_decoder = decoders_of(settings, pipeline);

@@ -18,11 +18,18 @@ Result<ListenAddress> ListenAddress::parse(const std::string& text) {
   const std::string port = text.substr(colon + 1);
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
   if (host == "localhost") host = "127.0.0.1";
-  const addrinfo hints{.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_family = AF_UNSPEC, .ai_socktype = SOCK_STREAM,
-                       .ai_protocol = 0, .ai_addrlen = 0, .ai_addr = nullptr, .ai_canonname = nullptr, .ai_next = nullptr};
+  const addrinfo hints{.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV,
+                       .ai_family = AF_UNSPEC,
+                       .ai_socktype = SOCK_STREAM,
+                       .ai_protocol = 0,
+                       .ai_addrlen = 0,
+                       .ai_addr = nullptr,
+                       .ai_canonname = nullptr,
+                       .ai_next = nullptr};
   addrinfo* found = nullptr;
   const std::int64_t number = Value{port}.integer();
-  if (colon == std::string::npos || number < 1 || number > UINT16_MAX || getaddrinfo(host.c_str(), port.c_str(), &hints, &found) != 0) {
+  if (colon == std::string::npos || number < 1 || number > UINT16_MAX ||
+      getaddrinfo(host.c_str(), port.c_str(), &hints, &found) != 0) {
     return fatal(fmt::format("\"{}\" is not an IP address and a port, such as 127.0.0.1:7296, or 0.0.0.0:7296 for all",
                              printable(text, 100)));
   }

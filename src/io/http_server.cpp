@@ -44,7 +44,9 @@ struct Visitor {
   Descriptor lingering{};
 };
 
-HttpResponse body_too_large(std::size_t most) { return HttpResponse::error(413, "the body is over the limit of " + size_text(most)); }
+HttpResponse body_too_large(std::size_t most) {
+  return HttpResponse::error(413, "the body is over the limit of " + size_text(most));
+}
 
 class MicroServer final : public HttpServer {
  public:
@@ -81,9 +83,11 @@ class MicroServer final : public HttpServer {
       options.push_back({MHD_OPTION_HTTPS_PRIORITIES, 0, versions_.data()});
     }
     options.push_back({MHD_OPTION_END, 0, nullptr});
-    daemon_.reset(MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (secure ? MHD_USE_TLS : 0), 0, nullptr, nullptr,
-                                   &on_request, this, MHD_OPTION_ARRAY, options.data(), MHD_OPTION_END));
-    if (!daemon_) return fatal(fmt::format("cannot serve {}{}", address_, secure ? "; `tls` needs a PEM certificate and its key, unencrypted" : ""));
+    daemon_.reset(MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (secure ? MHD_USE_TLS : 0), 0, nullptr,
+                                   nullptr, &on_request, this, MHD_OPTION_ARRAY, options.data(), MHD_OPTION_END));
+    if (!daemon_)
+      return fatal(fmt::format("cannot serve {}{}", address_,
+                               secure ? "; `tls` needs a PEM certificate and its key, unencrypted" : ""));
     thread_ = std::thread{[this] { run(); }};
     return {};
   }
@@ -182,7 +186,8 @@ class MicroServer final : public HttpServer {
     visitor.charge += bytes.size();
     buffered_ += bytes.size();
     if (visitor.charge > visitor.body_max) visitor.response = body_too_large(visitor.body_max);
-    if (buffered_ > http_limits.bytes + visitor.body_max) visitor.response = HttpResponse::error(503, "too much is on its way in");
+    if (buffered_ > http_limits.bytes + visitor.body_max)
+      visitor.response = HttpResponse::error(503, "too much is on its way in");
     if (visitor.response) release(visitor);
   }
 
@@ -222,11 +227,13 @@ class MicroServer final : public HttpServer {
     visitor.deadline = server.now_ + http_limits.silence + http_limits.request;
   }
 
-  static void on_connection(void* self, MHD_Connection* connection, void** /*context*/, MHD_ConnectionNotificationCode code) {
+  static void on_connection(void* self, MHD_Connection* connection, void** /*context*/,
+                            MHD_ConnectionNotificationCode code) {
     MicroServer& server = *static_cast<MicroServer*>(self);
     if (code == MHD_CONNECTION_NOTIFY_STARTED) {
-      server.visitors_[connection] = {.socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
-                                      .deadline = server.now_ + http_limits.request};
+      server.visitors_[connection] = {
+          .socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+          .deadline = server.now_ + http_limits.request};
     } else if (auto gone = server.visitors_.extract(connection)) {
       server.lingerers_.add(std::move(gone.mapped().lingering), server.now_);
     }

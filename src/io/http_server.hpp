@@ -49,15 +49,16 @@ class HttpService {
 
 struct HttpLimits {
   int connections = 4000;
-  std::size_t bytes = std::size_t{256} << 20U;      // Of the bodies that are on their way in.
-  Duration silence = std::chrono::seconds{10};      // Of a connection that we are waiting for.
-  Duration request = std::chrono::seconds{30};      // To send a whole one.
+  std::size_t bytes = std::size_t{256} << 20U;  // Of the bodies that are on their way in.
+  Duration silence = std::chrono::seconds{10};  // Of a connection that we are waiting for.
+  Duration request = std::chrono::seconds{30};  // To send a whole one.
 };
 
 class HttpServer {
  public:
   // `service` must outlive it. The paths in `listen.tls` start from `directory`.
-  [[nodiscard]] static Result<std::unique_ptr<HttpServer>> open(const Listen& listen, const std::filesystem::path& directory,
+  [[nodiscard]] static Result<std::unique_ptr<HttpServer>> open(const Listen& listen,
+                                                                const std::filesystem::path& directory,
                                                                 HttpService& service);
   // Sends the answers that have been given.
   virtual ~HttpServer() = default;

@@ -22,7 +22,8 @@ class Lingerers {
   [[nodiscard]] static Descriptor hold(int socket) { return Descriptor{fcntl(socket, F_DUPFD_CLOEXEC, 0)}; }
 
   void add(Descriptor socket, Instant now) {
-    if (socket.is_open() && sockets_.size() < most) sockets_.push_back({.socket = std::move(socket), .until = now + patience});
+    if (socket.is_open() && sockets_.size() < most)
+      sockets_.push_back({.socket = std::move(socket), .until = now + patience});
   }
   void watch(std::vector<pollfd>& events) const {
     for (const Lingerer& one : sockets_) events.push_back({.fd = one.socket.get(), .events = POLLIN, .revents = 0});

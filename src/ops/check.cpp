@@ -6,14 +6,14 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "engine/edges.hpp"
-#include "sources/cursor_table.hpp"
 #include "core/text.hpp"
 #include "engine/assembly.hpp"
+#include "engine/edges.hpp"
 #include "io/system.hpp"
 #include "jobs/scheduler.hpp"
 #include "ops/desk.hpp"
 #include "runner/runner.hpp"
+#include "sources/cursor_table.hpp"
 #include "sources/outbox_table.hpp"
 #include "state/pipelines.hpp"
 #include "state/work.hpp"
@@ -105,8 +105,9 @@ void try_table(const TableOptions& options, Tx& own, std::vector<std::string>& w
     PAWL_TRY(table.horizon(tx));
     return table.warnings(tx);
   };
-  const auto found = options.database.address.empty() ? own.savepoint([&] { return inspect(own); })
-                                                      : transact(*open_store(options.database)->connect(), Access::read, inspect);
+  const auto found = options.database.address.empty()
+                         ? own.savepoint([&] { return inspect(own); })
+                         : transact(*open_store(options.database)->connect(), Access::read, inspect);
   std::ranges::copy(found ? *found : std::vector{found.error().message}, std::back_inserter(warnings));
 }
 
@@ -160,7 +161,8 @@ Result<Explanations> check_settings(const Settings& settings) {
     try_program(pipeline.sink, settings.directory, warnings);
     const auto* source = std::get_if<FileSource>(&pipeline.source);
     if (source == nullptr || source->file == "-") continue;
-    const Result<> tried = try_first_file(file_options(settings, pipeline, *source), *decoders_of(settings, pipeline)(), warnings);
+    const Result<> tried =
+        try_first_file(file_options(settings, pipeline, *source), *decoders_of(settings, pipeline)(), warnings);
     if (!tried) warnings.push_back(tried.error().message);
   }
   for (const JobType& type : settings.jobs) {

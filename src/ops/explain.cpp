@@ -25,7 +25,8 @@ std::vector<std::string> warnings_about(const Settings& settings, const Pipeline
   if (file != nullptr && file->rewritten == Rewritten::reread && !idempotent) {
     warnings.emplace_back("`rewritten: reread` with no `key` or `dedupe` applies the records of an edited file twice");
   }
-  if (lacks_owns(pipeline) && !std::holds_alternative<OutboxSource>(pipeline.source) && !std::holds_alternative<WebhookSource>(pipeline.source))
+  if (lacks_owns(pipeline) && !std::holds_alternative<OutboxSource>(pipeline.source) &&
+      !std::holds_alternative<WebhookSource>(pipeline.source))
     warnings.emplace_back("`owns` names no table, so `pawl pipeline reset` cannot be used");
   const std::string other_sql = pipeline.where.text + " ;\n" + pipeline.transform.text;
   std::ranges::move(sink_warnings(settings, pipeline.sink, pipeline.fields, other_sql), std::back_inserter(warnings));
@@ -43,7 +44,10 @@ std::string guarantee_of(const Settings& settings, const Pipeline& pipeline, boo
   if (calls) return "at least once: a crash repeats the latest calls, with the same idempotency keys";
   if (leaves) return "at least once: a crash repeats the latest events, with the same event_id for readers to `dedupe`";
   if (!piped) {
-    return fmt::format("exactly once: {}, dead letters and {} commit together", publishes ? "events" : std::holds_alternative<FileSink>(pipeline.sink) ? "lines" : "rows",
+    return fmt::format("exactly once: {}, dead letters and {} commit together",
+                       publishes                                         ? "events"
+                       : std::holds_alternative<FileSink>(pipeline.sink) ? "lines"
+                                                                         : "rows",
                        position);
   }
   return "each record is applied once within a run, but a pipe cannot be read again: after a crash, send it all "

@@ -23,7 +23,7 @@ struct LineOptions {
   Headers headers{};
   std::optional<int> partition{};
   bool tombstones = false;
-  Duration patience{};  // For an acknowledgement.
+  Duration patience{};               // For an acknowledgement.
   std::shared_ptr<Packer> packer{};  // Prepared for the topic.
 };
 

@@ -162,7 +162,9 @@ Result<Deed> seek_pipeline(Desk& desk, const std::string& name, const SeekTarget
     return fatal("a table's cursor cannot be moved; `pawl pipeline reset` reads all of it again");
   if (source == nullptr || source->file == "-") {
     const bool outbox = std::holds_alternative<OutboxSource>(pipeline->source);
-    return fatal(fmt::format("{} has no position to move", source != nullptr ? "standard input" : outbox ? "an outbox" : "a webhook"));
+    return fatal(fmt::format("{} has no position to move", source != nullptr ? "standard input"
+                                                           : outbox          ? "an outbox"
+                                                                             : "a webhook"));
   }
   return seek_in_files(desk, *pipeline, *source, target);
 }

@@ -55,7 +55,8 @@ std::vector<std::string> decimal_fields(const Desk& desk, const std::string& ver
 Result<ColumnChanges> changes_for(Tx& tx, const StoredView& view, const StoredVersion& version) {
   const ColumnInfos shown = PAWL_TRY(tx.columns_of(view.name));
   const ColumnInfos wanted = PAWL_TRY(tx.columns_of(version.table));
-  if (wanted.empty()) return fatal(fmt::format(R"("{}" has no table "{}"; build it with `pawl run`)", version.name, version.table));
+  if (wanted.empty())
+    return fatal(fmt::format(R"("{}" has no table "{}"; build it with `pawl run`)", version.name, version.table));
   return shown.empty() || view.definition.empty() ? ColumnChanges{} : column_changes(shown, wanted, tx.dialect());
 }
 

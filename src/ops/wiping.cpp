@@ -34,7 +34,8 @@ Result<> wipe_table(Tx& tx, const std::string& table, Wipe wipe) {
 }
 
 Result<> wipe_state(Tx& tx, const std::string& name, Wipe wipe) {
-  for (const char* table : {"pawl_checkpoints", "pawl_inbox", "pawl_work", "pawl_key_history", "pawl_recent_rows", "pawl_outputs"}) {
+  for (const char* table :
+       {"pawl_checkpoints", "pawl_inbox", "pawl_work", "pawl_key_history", "pawl_recent_rows", "pawl_outputs"}) {
     PAWL_TRY(tx.execute(fmt::format("DELETE FROM {} WHERE pipeline = $1", table), {name}));
   }
   PAWL_TRY(tx.execute(wipe == Wipe::drop ? "DELETE FROM pawl_pipelines WHERE name = $1" : R"(
@@ -61,7 +62,8 @@ Result<> vet_reset(Desk& desk, const Pipeline& pipeline) {
     return fatal(fmt::format("\"{}\" cannot read anything again, since a webhook keeps no log", name));
   if (const auto* sink = std::get_if<FileSink>(&pipeline.sink);
       sink != nullptr && stat_file(desk.settings().directory / sink->file).value_or(FileStat{}).size > 0) {
-    return fatal(fmt::format("\"{}\" would add every line to {} again; first move that away", name, printable(sink->file)));
+    return fatal(
+        fmt::format("\"{}\" would add every line to {} again; first move that away", name, printable(sink->file)));
   }
   if (lacks_owns(pipeline)) {
     return fatal(fmt::format(

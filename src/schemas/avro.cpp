@@ -20,7 +20,8 @@ class AvroTranslator final : public Translator {
     std::size_t size = 0;
     avro_value_sizeof(&writer_->value(), &size);
     out.resize(out.size() + size);
-    const Owned<avro_writer_t_, avro_writer_free> writer{avro_writer_memory(&out[out.size() - size], static_cast<std::int64_t>(size))};
+    const Owned<avro_writer_t_, avro_writer_free> writer{
+        avro_writer_memory(&out[out.size() - size], static_cast<std::int64_t>(size))};
     return avro_value_write(writer.get(), &writer_->value()) == 0 ? Result<>{} : reject(avro_strerror());
   }
   [[nodiscard]] std::string name() const override { return writer_->root().name; }

@@ -34,7 +34,8 @@ JsonKind usual_kind(const AvroType& type) {
 // A CSV row has only text, so text may spell a number or a boolean too.
 bool may_spell(const JsonTree& json, const AvroType& type) {
   const JsonKind usual = usual_kind(type);
-  return json.kind == usual || (json.kind == JsonKind::string && (usual == JsonKind::number || usual == JsonKind::boolean)) ||
+  return json.kind == usual ||
+         (json.kind == JsonKind::string && (usual == JsonKind::number || usual == JsonKind::boolean)) ||
          (json.kind == JsonKind::number && (type.kind == AVRO_INT32 || type.kind == AVRO_INT64));
 }
 
@@ -51,7 +52,8 @@ class AvroFiller {
   Result<> fill(avro_value_t& value, const AvroType& type, const JsonTree& json) {
     if (--steps_left_ < 0) return misfit_here("the record has too many values");
     if (type.kind == AVRO_UNION) return fill_union(value, type, json);
-    if (!may_spell(json, type)) return misfit_here(json.kind == JsonKind::null ? "it cannot be null" : "it is no " + type.name);
+    if (!may_spell(json, type))
+      return misfit_here(json.kind == JsonKind::null ? "it cannot be null" : "it is no " + type.name);
     if (type.kind == AVRO_RECORD) return fill_record(value, type, json);
     if (type.kind == AVRO_ARRAY || type.kind == AVRO_MAP) return fill_items(value, type, json);
     return PAWL_TRY(set_scalar(value, type, json)) == 0 ? Result<>{} : misfit_here(avro_strerror());
@@ -69,18 +71,21 @@ class AvroFiller {
       case AVRO_STRING: return avro_value_set_string_len(&value, text.c_str(), text.size() + 1);
       case AVRO_ENUM: {
         const auto symbol = std::ranges::find(type.symbols, text);
-        if (symbol == type.symbols.end()) return misfit_here("it is none of " + printable(join(type.symbols), 200), printable(text, 80));
+        if (symbol == type.symbols.end())
+          return misfit_here("it is none of " + printable(join(type.symbols), 200), printable(text, 80));
         return avro_value_set_enum(&value, static_cast<int>(symbol - type.symbols.begin()));
       }
       case AVRO_INT32:
       case AVRO_INT64: {
         const std::int64_t whole = PAWL_TRY(whole_from(json, type));
-        return type.kind == AVRO_INT64 ? avro_value_set_long(&value, whole) : avro_value_set_int(&value, static_cast<std::int32_t>(whole));
+        return type.kind == AVRO_INT64 ? avro_value_set_long(&value, whole)
+                                       : avro_value_set_int(&value, static_cast<std::int32_t>(whole));
       }
       case AVRO_FLOAT:
       case AVRO_DOUBLE: {
         const double real = PAWL_TRY(real_from(text, type.kind == AVRO_FLOAT));
-        return type.kind == AVRO_DOUBLE ? avro_value_set_double(&value, real) : avro_value_set_float(&value, static_cast<float>(real));
+        return type.kind == AVRO_DOUBLE ? avro_value_set_double(&value, real)
+                                        : avro_value_set_float(&value, static_cast<float>(real));
       }
       default: {
         std::string bytes = PAWL_TRY(bytes_from(json, type));
@@ -114,7 +119,8 @@ class AvroFiller {
     for (std::size_t i = 0; i < type.fields.size(); ++i) {
       const AvroField& field = type.fields[i];
       const JsonTree* given = json.find(field.name);
-      const JsonTree fallback = given != nullptr ? JsonTree{} : PAWL_TRY(JsonTree::parse(PAWL_TRY(default_json(field))));
+      const JsonTree fallback =
+          given != nullptr ? JsonTree{} : PAWL_TRY(JsonTree::parse(PAWL_TRY(default_json(field))));
       avro_value_t child{};
       avro_value_get_by_index(&value, i, &child, nullptr);
       if (Result<> filled = fill(child, *field.type, given != nullptr ? *given : fallback); !filled)
@@ -143,6 +149,8 @@ class AvroFiller {
 
 }  // namespace
 
-Result<> fill_avro(avro_value_t& value, const AvroType& type, const JsonTree& json) { return AvroFiller{}.fill(value, type, json); }
+Result<> fill_avro(avro_value_t& value, const AvroType& type, const JsonTree& json) {
+  return AvroFiller{}.fill(value, type, json);
+}
 
 }  // namespace pawl::detail

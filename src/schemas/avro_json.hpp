@@ -19,13 +19,15 @@ class AvroPrinter {
  private:
   // How one of the reader's fields is printed.
   struct Step {
-    std::string lead{};              // Its name, and its default if the writer lacks it.
+    std::string lead{};                 // Its name, and its default if the writer lacks it.
     std::optional<std::size_t> from{};  // The writer's field.
   };
 
   [[nodiscard]] Result<const std::vector<Step>*> steps_for(const AvroType& writer, const AvroType& reader);
-  [[nodiscard]] Result<> print_record(avro_value_t& value, const AvroType& writer, const AvroType& reader, std::string& out);
-  [[nodiscard]] Result<> print_items(avro_value_t& value, const AvroType& writer, const AvroType& reader, std::string& out);
+  [[nodiscard]] Result<> print_record(avro_value_t& value, const AvroType& writer, const AvroType& reader,
+                                      std::string& out);
+  [[nodiscard]] Result<> print_items(avro_value_t& value, const AvroType& writer, const AvroType& reader,
+                                     std::string& out);
 
   std::map<std::pair<const AvroType*, const AvroType*>, std::vector<Step>> steps_;
 };

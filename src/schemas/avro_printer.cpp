@@ -48,7 +48,8 @@ Result<> print_symbol(avro_value_t& value, const AvroType& writer, const AvroTyp
   avro_value_get_enum(&value, &index);
   const std::string& symbol = writer.symbols.at(index);
   const bool known = &writer == &reader || std::ranges::count(reader.symbols, symbol) > 0;
-  if (!known && reader.default_symbol.empty()) return misfit_here("the reader's enum lacks its symbol, and has no default", symbol);
+  if (!known && reader.default_symbol.empty())
+    return misfit_here("the reader's enum lacks its symbol, and has no default", symbol);
   append_quoted(out, known ? symbol : reader.default_symbol);
   return {};
 }
@@ -121,7 +122,8 @@ Result<> print_default(const JsonTree& json, const AvroType& type, std::string& 
   };
   out += type.kind == AVRO_ARRAY ? '[' : '{';
   for (const AvroField& field : type.fields)
-    PAWL_TRY(add(field.name, json.find(field.name) == nullptr && field.fallback ? *field.fallback : json[field.name], *field.type));
+    PAWL_TRY(add(field.name, json.find(field.name) == nullptr && field.fallback ? *field.fallback : json[field.name],
+                 *field.type));
   for (std::size_t i = 0; type.kind != AVRO_RECORD && i < json.children.size(); ++i)
     PAWL_TRY(add(json.children[i].name, json.children[i], *type.parts[0]));
   out += type.kind == AVRO_ARRAY ? ']' : '}';
@@ -133,7 +135,8 @@ Result<> print_default(const JsonTree& json, const AvroType& type, std::string& 
 Result<std::string> default_json(const AvroField& field) {
   if (!field.fallback) return inside(field.name, misfit_here("it is missing, and has no default").error());
   std::string out;
-  if (const Result<> printed = print_default(*field.fallback, *field.type, out, 0); !printed) return inside(field.name, printed.error());
+  if (const Result<> printed = print_default(*field.fallback, *field.type, out, 0); !printed)
+    return inside(field.name, printed.error());
   return out;
 }
 
@@ -145,7 +148,8 @@ Result<const std::vector<AvroPrinter::Step>*> AvroPrinter::steps_for(const AvroT
     append_quoted(step.lead, field.name);
     step.lead += ':';
     auto written = std::ranges::find(writer.fields, field.name, &AvroField::name);
-    if (written == writer.fields.end()) written = std::ranges::find_first_of(writer.fields, field.aliases, {}, &AvroField::name);
+    if (written == writer.fields.end())
+      written = std::ranges::find_first_of(writer.fields, field.aliases, {}, &AvroField::name);
     if (written != writer.fields.end()) step.from = written - writer.fields.begin();
     if (!step.from) step.lead += PAWL_TRY(default_json(field));
     steps.push_back(std::move(step));
@@ -153,7 +157,8 @@ Result<const std::vector<AvroPrinter::Step>*> AvroPrinter::steps_for(const AvroT
   return &(steps_[{&writer, &reader}] = std::move(steps));
 }
 
-Result<> AvroPrinter::print_record(avro_value_t& value, const AvroType& writer, const AvroType& reader, std::string& out) {
+Result<> AvroPrinter::print_record(avro_value_t& value, const AvroType& writer, const AvroType& reader,
+                                   std::string& out) {
   const std::vector<Step>& steps = *PAWL_TRY(steps_for(writer, reader));
   out += '{';
   for (std::size_t i = 0; i < steps.size(); ++i) {
@@ -169,7 +174,8 @@ Result<> AvroPrinter::print_record(avro_value_t& value, const AvroType& writer, 
   return {};
 }
 
-Result<> AvroPrinter::print_items(avro_value_t& value, const AvroType& writer, const AvroType& reader, std::string& out) {
+Result<> AvroPrinter::print_items(avro_value_t& value, const AvroType& writer, const AvroType& reader,
+                                  std::string& out) {
   const bool map = writer.kind == AVRO_MAP;
   std::size_t size = 0;
   avro_value_get_size(&value, &size);
@@ -198,7 +204,9 @@ Result<> AvroPrinter::print(avro_value_t& value, const AvroType& writer, const A
     return print(branch, written, &writer == &reader ? written : reader, out);
   }
   const AvroType* wanted = resolved(writer, reader);
-  if (wanted == nullptr) return misfit_here(fmt::format("it was written as {}, which the reader's {} cannot take", writer.name, reader.name));
+  if (wanted == nullptr)
+    return misfit_here(
+        fmt::format("it was written as {}, which the reader's {} cannot take", writer.name, reader.name));
   if (writer.kind == AVRO_RECORD) return print_record(value, writer, *wanted, out);
   if (writer.kind == AVRO_ARRAY || writer.kind == AVRO_MAP) return print_items(value, writer, *wanted, out);
   return print_scalar(value, writer, *wanted, out);

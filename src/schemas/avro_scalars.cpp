@@ -21,7 +21,9 @@ constexpr std::int64_t last_day = 2'932'896;
 constexpr std::int64_t seconds_per_day = 86'400;
 constexpr std::size_t decimal_bytes_max = 512;
 
-std::int64_t ticks_per_second(const AvroType& type) { return type.scale == 3 ? 1000 : type.scale == 6 ? 1'000'000 : 1'000'000'000; }
+std::int64_t ticks_per_second(const AvroType& type) {
+  return type.scale == 3 ? 1000 : type.scale == 6 ? 1'000'000 : 1'000'000'000;
+}
 std::int64_t floored(std::int64_t value, std::int64_t unit) { return (value / unit) - (value % unit < 0 ? 1 : 0); }
 
 // Of a big-endian number in two's complement.
@@ -66,7 +68,8 @@ Result<std::string> decimal_bytes(const std::string& text, const AvroType& type)
   fraction.resize(type.scale, '0');
   std::string digits = plain->substr(0, point) + fraction;
   digits.erase(0, digits.find_first_not_of("-+0"));
-  if (std::ssize(digits) > type.precision) return misfit_here(fmt::format("it has more than {} digits", type.precision));
+  if (std::ssize(digits) > type.precision)
+    return misfit_here(fmt::format("it has more than {} digits", type.precision));
   std::string bytes;
   for (const char digit : digits) multiply_and_add(bytes, 256, 10, digit - '0');
   bytes.insert(0, 1, '\0');
@@ -102,8 +105,10 @@ Result<std::int64_t> ticks_from(const std::string& text, const AvroType& type) {
     }
   }
   std::int64_t ticks = PAWL_TRY(reader.timestamp(spelled));
-  if (type.scale == 3) return ticks % 1000 == 0 ? Result<std::int64_t>{ticks / 1000} : reject("it is finer than a millisecond");
-  if (type.scale == 9 && (__builtin_mul_overflow(ticks, 1000, &ticks) || __builtin_add_overflow(ticks, nanoseconds, &ticks)))
+  if (type.scale == 3)
+    return ticks % 1000 == 0 ? Result<std::int64_t>{ticks / 1000} : reject("it is finer than a millisecond");
+  if (type.scale == 9 &&
+      (__builtin_mul_overflow(ticks, 1000, &ticks) || __builtin_add_overflow(ticks, nanoseconds, &ticks)))
     return reject("it is out of range");
   return ticks;
 }
@@ -115,14 +120,17 @@ void append_quoted(std::string& out, std::string_view text) {
   out += '"';
   for (const char* special = nullptr; (special = std::ranges::find_if(text, is_special)) != text.end();) {
     out.append(text.begin(), special);
-    out += *special == '\n' ? "\\n" : *special < 0x20 ? fmt::format("\\u{:04x}", int{*special}) : std::string{'\\', *special};
+    out += *special == '\n'  ? "\\n"
+           : *special < 0x20 ? fmt::format("\\u{:04x}", int{*special})
+                             : std::string{'\\', *special};
     text = {special + 1, text.end()};
   }
   out.append(text) += '"';
 }
 
 void append_real(std::string& out, double value, bool single) {
-  if (!std::isfinite(value)) return append_quoted(out, std::isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity");
+  if (!std::isfinite(value))
+    return append_quoted(out, std::isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity");
   out += single ? fmt::to_string(static_cast<float>(value)) : fmt::to_string(value);
 }
 
@@ -166,11 +174,12 @@ Result<> append_bytes(std::string& out, std::string_view bytes, const AvroType& 
 }
 
 Result<std::int64_t> whole_from(const JsonTree& json, const AvroType& type) {
-  const Result<std::int64_t> value = is_json_number(json.text)        ? to_integer(json.text, std::nullopt)
+  const Result<std::int64_t> value = is_json_number(json.text)       ? to_integer(json.text, std::nullopt)
                                      : type.logical != Logical::none ? ticks_from(json.text, type)
                                                                      : reject("it is not a whole number");
   if (!value) return misfit_here(value.error().message.substr(0, value.error().message.find(';')));
-  if (type.kind == AVRO_INT32 && (*value < INT32_MIN || *value > INT32_MAX)) return misfit_here("it does not fit an int");
+  if (type.kind == AVRO_INT32 && (*value < INT32_MIN || *value > INT32_MAX))
+    return misfit_here("it does not fit an int");
   return value;
 }
 
@@ -182,7 +191,8 @@ Result<std::string> bytes_from(const JsonTree& json, const AvroType& type) {
     bytes = type.logical == Logical::uuid ? uuid_bytes(json.text) : from_base64(json.text);
   }
   if (!bytes) return misfit_here(type.logical == Logical::uuid ? "it is not a UUID" : "it is not base64 text");
-  if (type.kind == AVRO_FIXED && bytes->size() != type.size) return misfit_here(fmt::format("it is not of {} bytes", type.size));
+  if (type.kind == AVRO_FIXED && bytes->size() != type.size)
+    return misfit_here(fmt::format("it is not of {} bytes", type.size));
   return *bytes;
 }
 

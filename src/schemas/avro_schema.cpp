@@ -12,17 +12,35 @@
 namespace pawl::detail {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, avro_type_t>, 13> avro_kinds{
-    {{"null", AVRO_NULL}, {"boolean", AVRO_BOOLEAN}, {"int", AVRO_INT32}, {"long", AVRO_INT64}, {"float", AVRO_FLOAT},
-     {"double", AVRO_DOUBLE}, {"bytes", AVRO_BYTES}, {"string", AVRO_STRING}, {"record", AVRO_RECORD},
-     {"enum", AVRO_ENUM}, {"array", AVRO_ARRAY}, {"map", AVRO_MAP}, {"fixed", AVRO_FIXED}}};
+constexpr std::array<std::pair<std::string_view, avro_type_t>, 13> avro_kinds{{{"null", AVRO_NULL},
+                                                                               {"boolean", AVRO_BOOLEAN},
+                                                                               {"int", AVRO_INT32},
+                                                                               {"long", AVRO_INT64},
+                                                                               {"float", AVRO_FLOAT},
+                                                                               {"double", AVRO_DOUBLE},
+                                                                               {"bytes", AVRO_BYTES},
+                                                                               {"string", AVRO_STRING},
+                                                                               {"record", AVRO_RECORD},
+                                                                               {"enum", AVRO_ENUM},
+                                                                               {"array", AVRO_ARRAY},
+                                                                               {"map", AVRO_MAP},
+                                                                               {"fixed", AVRO_FIXED}}};
 
 constexpr std::int64_t decimal_digits_max = 1000;
+constexpr std::int64_t avro_fields_max = 100'000;
+constexpr std::size_t fixed_size_max = 1'000'000;
 
 std::vector<std::string> texts_in(const JsonTree& list) {
   std::vector<std::string> texts;
   std::ranges::transform(list.children, std::back_inserter(texts), &JsonTree::text);
   return texts;
+}
+
+// avro-c makes all the fields of a record at once, and those of the records in them.
+bool has_an_end(const AvroType& type, int depth, std::int64_t& values_left) {
+  return depth < 200 && --values_left >= 0 &&
+         std::ranges::all_of(
+             type.fields, [&](const AvroField& field) { return has_an_end(*field.type, depth + 1, values_left); });
 }
 
 // One that does not suit its type is passed over, as the specification demands.
@@ -60,7 +78,9 @@ Failure inside(std::string_view step, Error error) {
   return Failure{std::move(error)};
 }
 
-Failure misfit_here(std::string_view why, std::string detail) { return reject(fmt::format(": {}", why), std::move(detail)); }
+Failure misfit_here(std::string_view why, std::string detail) {
+  return reject(fmt::format(": {}", why), std::move(detail));
+}
 
 Result<> AvroSchema::define_named(AvroType& type, const JsonTree& tree, const std::string& space) {
   type.name = avro_full_name(tree, space);
@@ -68,7 +88,7 @@ Result<> AvroSchema::define_named(AvroType& type, const JsonTree& tree, const st
   type.symbols = texts_in(tree["symbols"]);
   type.default_symbol = tree["default"].text;
   type.size = static_cast<std::size_t>(std::clamp<std::int64_t>(Value{tree["size"].text}.integer(), -1, INT32_MAX));
-  if (type.size >= INT16_MAX * std::size_t{32}) return fatal("the size of a fixed must be from 0 to a million");
+  if (type.size > fixed_size_max) return fatal("the size of a fixed must be from 0 to a million");
   named_[type.name] = &type;
   const std::string own_space = type.name.substr(0, type.name.contains('.') ? type.name.rfind('.') : 0);
   for (const JsonTree& member : tree["fields"].children) {
@@ -91,12 +111,14 @@ Result<const AvroType*> AvroSchema::add(const JsonTree& tree, const std::string&
   if (kind == avro_kinds.end()) {
     const auto known = named_.find(name.contains('.') || space.empty() ? name : space + "." + name);
     if (known != named_.end()) return known->second;
-    return fatal(fmt::format("there is no type \"{}\"; if another file defines it, list that in `references`", printable(name)));
+    return fatal(
+        fmt::format("there is no type \"{}\"; if another file defines it, list that in `references`", printable(name)));
   }
   AvroType& type = types_.emplace_back(AvroType{.kind = kind->second, .name = name});
   if (type.kind == AVRO_ARRAY || type.kind == AVRO_MAP)
     type.parts.push_back(PAWL_TRY(add(tree[type.kind == AVRO_ARRAY ? "items" : "values"], space)));
-  if (type.kind == AVRO_RECORD || type.kind == AVRO_ENUM || type.kind == AVRO_FIXED) PAWL_TRY(define_named(type, tree, space));
+  if (type.kind == AVRO_RECORD || type.kind == AVRO_ENUM || type.kind == AVRO_FIXED)
+    PAWL_TRY(define_named(type, tree, space));
   add_logical_type(type, tree);
   return &type;
 }
@@ -113,20 +135,26 @@ Result<std::unique_ptr<AvroSchema>> AvroSchema::parse(const SchemaText& text) {
     schema->root_ = PAWL_TRY(schema->add(*tree, ""));
     fields.push_back(fmt::format(R"({{"name":"part{}","type":{}}})", fields.size(), tree->json()));
   }
+  for (const AvroType& type : schema->types_) {
+    if (std::int64_t values_left = avro_fields_max; !has_an_end(type, 0, values_left))
+      return fatal(fmt::format("the record {} holds itself, or more than {}", printable(type.name),
+                               counted(avro_fields_max, "field")));
+  }
   const std::string whole = fmt::format(R"({{"type":"record","name":"pawl_parts","fields":[{}]}})", join(fields));
   avro_schema_t parsed = nullptr;
   if (avro_schema_from_json_length(whole.data(), whole.size(), &parsed) != 0) return fatal(printable(avro_strerror()));
   schema->schema_.reset(parsed);
-  schema->class_ = avro_generic_class_from_schema(
-      avro_schema_record_field_get_by_index(parsed, static_cast<int>(fields.size()) - 1));
+  schema->class_ = avro_generic_class_from_schema(parsed);
   avro_value_t value{};
-  if (schema->class_ == nullptr || avro_generic_value_new(schema->class_, &value) != 0) return fatal(printable(avro_strerror()));
-  schema->value_ = value;
+  if (schema->class_ == nullptr || avro_generic_value_new(schema->class_, &value) != 0)
+    return fatal(printable(avro_strerror()));
+  schema->whole_ = value;
+  avro_value_get_by_index(&value, fields.size() - 1, &schema->value_, nullptr);
   return schema;
 }
 
 AvroSchema::~AvroSchema() {
-  if (value_.self != nullptr) avro_value_decref(&value_);
+  if (whole_.self != nullptr) avro_value_decref(&whole_);
   if (class_ != nullptr) avro_value_iface_decref(class_);
 }
 

@@ -71,7 +71,8 @@ class AvroSchema {
   const AvroType* root_ = nullptr;
   Owned<avro_obj_t, avro_schema_decref> schema_;
   avro_value_iface_t* class_ = nullptr;
-  avro_value_t value_{};
+  avro_value_t whole_{};
+  avro_value_t value_{};  // A part of that.
 };
 
 }  // namespace pawl::detail

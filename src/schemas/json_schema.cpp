@@ -5,10 +5,16 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <ranges>
+
+#define VALIJSON_USE_EXCEPTIONS 1  // Otherwise it aborts on a schema that is wrong.
 
 #include <valijson/adapters/nlohmann_json_adapter.hpp>
 #include <valijson/schema_parser.hpp>
 #include <valijson/validator.hpp>
+
+#include <pawl/value.hpp>
 
 #include "core/check.hpp"
 #include "core/json_tree.hpp"
@@ -19,16 +25,48 @@ namespace pawl::detail {
 namespace {
 
 // valijson would pass over them, and so let through what they forbid.
-constexpr std::array later_keywords{"prefixItems",       "unevaluatedItems", "unevaluatedProperties", "dependentRequired",
-                                    "dependentSchemas", "minContains",      "maxContains",           "$dynamicRef",
-                                    "$recursiveRef"};
+constexpr std::array later_keywords{"prefixItems",       "unevaluatedItems", "unevaluatedProperties",
+                                    "dependentRequired", "dependentSchemas", "minContains",
+                                    "maxContains",       "$dynamicRef",      "$recursiveRef"};
 constexpr std::array name_maps{"properties", "patternProperties", "definitions", "$defs", "dependencies"};
 constexpr std::array data_keywords{"const", "enum", "default", "examples"};
+
+// These apply to the same value as the schema that has them.
+constexpr std::array same_value_keywords{"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependencies"};
+
+const JsonTree& pointed_at(const JsonTree& whole, std::string_view reference) {
+  const JsonTree* node = &whole;
+  for (const auto part : std::views::split(reference.substr(2), '/')) {
+    const std::string step{part.begin(), part.end()};
+    const auto index = static_cast<std::size_t>(Value{step}.integer());
+    node =
+        node->kind == JsonTree::Kind::array && index < node->children.size() ? &node->children[index] : &(*node)[step];
+  }
+  return *node;
+}
+
+// Whether a schema leads back to itself without going into the value, which valijson would follow for ever.
+bool goes_round(const JsonTree& whole, const JsonTree& schema, std::map<const JsonTree*, bool>& finished) {
+  if (const auto [earlier, is_new] = finished.emplace(&schema, false); !is_new) return !earlier->second;
+  const bool is_list = schema.kind == JsonTree::Kind::array || schema.name == "dependencies";
+  for (const JsonTree& member : schema.children) {
+    const bool follows = is_list || std::ranges::count(same_value_keywords, member.name) > 0;
+    if (member.name == "$ref" && member.text.starts_with("#/")
+            ? goes_round(whole, pointed_at(whole, member.text), finished)
+            : follows && goes_round(whole, member, finished)) {
+      return true;
+    }
+  }
+  finished[&schema] = true;
+  return false;
+}
 
 // Makes one document of a schema and those that it refers to, since valijson would want to fetch them.
 class Bundler {
  public:
-  explicit Bundler(const SchemaText& schema) : parts_{schema.all_references()} { parts_.insert(parts_.begin(), &schema); }
+  explicit Bundler(const SchemaText& schema) : parts_{schema.all_references()} {
+    parts_.insert(parts_.begin(), &schema);
+  }
 
   Result<JsonTree> bundle() {
     JsonTree whole{.kind = JsonTree::Kind::object};
@@ -42,6 +80,10 @@ class Bundler {
       tree->name = fmt::format("part{}", part);
       whole.children.push_back(*std::move(tree));
     }
+    std::map<const JsonTree*, bool> finished;
+    for (const std::string& reference : references_) {
+      if (goes_round(whole, pointed_at(whole, reference), finished)) return fatal("a `$ref` leads back to itself");
+    }
     whole.children.push_back(PAWL_TRY(JsonTree::parse(R"([{"$ref":"#/part0"}])")));
     whole.children.back().name = "allOf";
     return whole;
@@ -51,24 +93,28 @@ class Bundler {
   bool draft_4 = false;
 
  private:
-  Result<> redirect(std::string& reference, std::size_t part) const {
+  Result<> redirect(std::string& reference, std::size_t part) {
     const std::size_t mark = std::min(reference.size(), reference.find('#'));
     const std::string file = reference.substr(0, mark);
     if (!file.empty() && file != own_id_) part = std::ranges::find(parts_, file, &SchemaText::name) - parts_.begin();
-    if (part == parts_.size()) return fatal(fmt::format("it refers to \"{}\", which is no file beside it", printable(file)));
+    if (part == parts_.size())
+      return fatal(fmt::format("it refers to \"{}\", which is no file beside it", printable(file)));
     reference = fmt::format("#/part{}{}", part, reference.substr(std::min(reference.size(), mark + 1)));
+    references_.push_back(reference);
     return {};
   }
 
   static Result<> require_pattern(const std::string& text) {
-    return Pattern{text}.is_valid() ? Result<>{} : fatal(fmt::format("\"{}\" is not a regular expression", printable(text)));
+    return Pattern{text}.is_valid() ? Result<>{}
+                                    : fatal(fmt::format("\"{}\" is not a regular expression", printable(text)));
   }
 
-  Result<> adapt(JsonTree& schema, std::size_t part) const {
+  Result<> adapt(JsonTree& schema, std::size_t part) {
     std::erase_if(schema.children, [](const JsonTree& member) { return member.name == "$id" || member.name == "id"; });
     for (JsonTree& member : schema.children) {
       const auto is_in = [&member](const auto& words) { return std::ranges::count(words, member.name) > 0; };
-      if (is_in(later_keywords)) return fatal(fmt::format("`{}` is of a later draft than 7, which is the latest that Pawl checks", member.name));
+      if (is_in(later_keywords))
+        return fatal(fmt::format("`{}` is of a later draft than 7, which is the latest that Pawl checks", member.name));
       if (member.name == "$ref") PAWL_TRY(redirect(member.text, part));
       if (member.name == "pattern") PAWL_TRY(require_pattern(member.text));
       if (is_in(data_keywords)) continue;
@@ -82,6 +128,7 @@ class Bundler {
   }
 
   std::vector<const SchemaText*> parts_;
+  std::vector<std::string> references_;
   std::string own_id_;
 };
 
@@ -92,7 +139,8 @@ class JsonSchemaTranslator final : public Translator {
     const nlohmann::json document = nlohmann::json::parse(PAWL_TRY(bundler.bundle()).json(), nullptr, false);
     title_ = bundler.title;
     try {
-      valijson::SchemaParser parser{bundler.draft_4 ? valijson::SchemaParser::kDraft4 : valijson::SchemaParser::kDraft7};
+      valijson::SchemaParser parser{bundler.draft_4 ? valijson::SchemaParser::kDraft4
+                                                    : valijson::SchemaParser::kDraft7};
       parser.populateSchema(valijson::adapters::NlohmannJsonAdapter{document}, schema_);
     } catch (const std::exception& exception) {
       return fatal(printable(exception.what()));
@@ -125,7 +173,8 @@ class JsonSchemaTranslator final : public Translator {
     for (const std::string& step : context) {
       if (step.starts_with('[')) path += "/" + step.substr(1, step.size() - 2);
     }
-    return reject(fmt::format("it does not fit the JSON Schema at {}: {}", path.empty() ? "/" : printable(path, 300), printable(description, 300)));
+    return reject(fmt::format("it does not fit the JSON Schema at {}: {}", path.empty() ? "/" : printable(path, 300),
+                              printable(description, 300)));
   }
 
   valijson::Schema schema_;

@@ -25,7 +25,8 @@ Result<SchemaText> PackingOptions::load() const {
   if (!text) return fatal(text.error().message);
   const Compiled compiled = compile_schema({.writer = *text, .message = schema.message});
   if (compiled) return text;
-  return fatal(fmt::format("{} is no {} schema that can be used: {}", printable(schema.file), format_name(text->format), compiled.error().message));
+  return fatal(fmt::format("{} is no {} schema that can be used: {}", printable(schema.file), format_name(text->format),
+                           compiled.error().message));
 }
 
 Result<std::string> Packer::subject_for(std::string_view topic) const {
@@ -33,7 +34,8 @@ Result<std::string> Packer::subject_for(std::string_view topic) const {
   if (!options_.registry || !schema.subject.empty()) return schema.subject;
   if (schema.naming == SubjectNaming::topic) return fmt::format("{}-value", topic);
   const std::string name = translator_ ? translator_->name() : "";
-  if (name.empty()) return fatal("naming a subject after its record takes a schema's file, with a name or a `title` in it");
+  if (name.empty())
+    return fatal("naming a subject after its record takes a schema's file, with a name or a `title` in it");
   return schema.naming == SubjectNaming::record ? name : fmt::format("{}-{}", topic, name);
 }
 
@@ -41,7 +43,8 @@ Result<const Packer::Outlet*> Packer::outlet_for(std::string_view topic) {
   const auto compile = [this](const SchemaText& text) {
     return compile_schema({.writer = text, .message = options_.schema.message, .nesting_max = options_.nesting_max});
   };
-  if (!translator_ && !options_.schema.file.empty()) translator_ = PAWL_TRY(compile(own_.emplace(PAWL_TRY(options_.load()))));
+  if (!translator_ && !options_.schema.file.empty())
+    translator_ = PAWL_TRY(compile(own_.emplace(PAWL_TRY(options_.load()))));
   const std::string subject = PAWL_TRY(subject_for(topic));
   if (const auto known = by_subject_.find(subject); known != by_subject_.end()) return &known->second;
 

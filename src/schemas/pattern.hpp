@@ -37,6 +37,8 @@ using regex = ::pawl::detail::Pattern;
 using smatch = regex::Groups;
 inline bool regex_search(const string& text, const regex& pattern) { return pattern.search(text); }
 inline bool regex_match(const string& text, const regex& pattern) { return pattern.search(text); }
-inline bool regex_match(const string& text, smatch& groups, const regex& pattern) { return pattern.search(text, &groups); }
+inline bool regex_match(const string& text, smatch& groups, const regex& pattern) {
+  return pattern.search(text, &groups);
+}
 }  // namespace valijson::std
 // NOLINTEND(*)

@@ -62,7 +62,8 @@ struct ProtoFiles {
   Result<> load(const SchemaText& schema) {
     const pb::LogSilencer quiet;
     const std::string name = schema.name.empty() ? "pawl-schema.proto" : schema.name;
-    for (const SchemaText* imported : schema.all_references()) own.Add(PAWL_TRY(parse_proto(imported->text, imported->name)));
+    for (const SchemaText* imported : schema.all_references())
+      own.Add(PAWL_TRY(parse_proto(imported->text, imported->name)));
     own.Add(PAWL_TRY(parse_proto(schema.text, name)));
     file = pool.FindFileByName(name);
     if (file == nullptr) return fatal(printable(complaints.first));
@@ -110,7 +111,8 @@ class ProtobufTranslator final : public Translator {
     const pb::LogSilencer quiet;
     PAWL_TRY(parse(bytes));
     std::string json;
-    const pb::util::Status status = pb::util::BinaryToJsonString(resolver_.get(), url_, message_->SerializeAsString(), &json, print_);
+    const pb::util::Status status =
+        pb::util::BinaryToJsonString(resolver_.get(), url_, message_->SerializeAsString(), &json, print_);
     if (!status.ok()) return misfit(status);
     out += json;
     return {};
@@ -120,7 +122,8 @@ class ProtobufTranslator final : public Translator {
     const pb::LogSilencer quiet;
     std::string bytes;
     // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is given.
-    const pb::util::Status status = pb::util::JsonToBinaryString(resolver_.get(), url_, {json.data(), json.size()}, &bytes);
+    const pb::util::Status status =
+        pb::util::JsonToBinaryString(resolver_.get(), url_, {json.data(), json.size()}, &bytes);
     if (!status.ok()) return misfit(status);
     PAWL_TRY(parse(bytes));
     message_->AppendToString(&out);
@@ -142,16 +145,19 @@ class ProtobufTranslator final : public Translator {
     std::string path = text.substr(0, text.contains(':') ? text.find(':') : 0);
     std::erase_if(path, [](char c) { return c == '(' || c == ')' || c == ']'; });
     std::ranges::replace_if(path, [](char c) { return c == '.' || c == '[' || c == ' '; }, '/');
-    return reject(fmt::format("it does not fit the Protobuf message {} at /{}", name(), printable(trim(path), 200)), printable(text, 300));
+    return reject(fmt::format("it does not fit the Protobuf message {} at /{}", name(), printable(trim(path), 200)),
+                  printable(text, 300));
   }
 
   Result<> parse(std::string_view bytes) {
     pb::io::CodedInputStream input{reinterpret_cast<const std::uint8_t*>(bytes.data()), static_cast<int>(bytes.size())};
     input.SetRecursionLimit(nesting_max_);
     if (!message_->ParsePartialFromCodedStream(&input) || !input.ConsumedEntireMessage())
-      return reject(fmt::format("it is no Protobuf message {}: it is cut short, too deep, or has text that is not UTF-8", name()));
+      return reject(fmt::format(
+          "it is no Protobuf message {}: it is cut short, too deep, or has text that is not UTF-8", name()));
     if (message_->IsInitialized()) return {};
-    return reject(fmt::format("it does not fit the Protobuf message {} at /{}: it is required", name(), printable(message_->InitializationErrorString(), 200)));
+    return reject(fmt::format("it does not fit the Protobuf message {} at /{}: it is required", name(),
+                              printable(message_->InitializationErrorString(), 200)));
   }
 
   std::unique_ptr<ProtoFiles> files_;
@@ -179,7 +185,8 @@ Compiled compile_protobuf(const Translation& translation) {
     if (wanted.empty()) wanted = files->by_name(full) != nullptr ? full : plain;
   }
   if (!wanted.empty()) type = files->by_name(wanted);
-  if (type == nullptr) return fatal(fmt::format("`schema` has no message \"{}\"; name one with `message`", printable(wanted)));
+  if (type == nullptr)
+    return fatal(fmt::format("`schema` has no message \"{}\"; name one with `message`", printable(wanted)));
   return std::make_unique<ProtobufTranslator>(std::move(files), *type, translation.nesting_max);
 }
 

@@ -41,7 +41,8 @@ Result<Registry::Answer> Registry::ask(const std::string& path, const std::strin
   const auto set_file = [&](CURLoption option, const std::string& file) {
     if (!file.empty()) set(option, (directory_ / file).c_str());
   };
-  const Owned<curl_slist, curl_slist_free_all> headers{curl_slist_append(nullptr, "Content-Type: application/vnd.schemaregistry.v1+json")};
+  const Owned<curl_slist, curl_slist_free_all> headers{
+      curl_slist_append(nullptr, "Content-Type: application/vnd.schemaregistry.v1+json")};
   std::string text;
   set(CURLOPT_URL, (options_.url + path).c_str());
   set(CURLOPT_PROTOCOLS_STR, "http,https");
@@ -65,27 +66,32 @@ Result<Registry::Answer> Registry::ask(const std::string& path, const std::strin
   Answer answer{.body = JsonTree::parse(text).value_or(JsonTree{})};
   curl_easy_getinfo(handle.get(), CURLINFO_RESPONSE_CODE, &answer.status);
   // A wrong URL is a 404 too, but has none of the registry's own codes, and must not make dead letters.
-  const bool sound = answer.status == 200 ? answer.body.kind == JsonTree::Kind::object
+  const bool sound = answer.status == 200   ? answer.body.kind == JsonTree::Kind::object
                      : answer.status == 404 ? number_at(answer.body, "error_code") > 40'400
                                             : answer.status == 409 || answer.status == 422;
   if (sound) return answer;
   const bool refused = answer.status == 401 || answer.status == 403;
   return unavailable(fmt::format("the schema registry answered {}{}", answer.status,
-                                 refused                ? "; check its `user`, `password` or `token`"
+                                 refused               ? "; check its `user`, `password` or `token`"
                                  : answer.status < 500 ? ", but not as a registry does; check its `url`"
                                                        : ""));
 }
 
 Result<SchemaText> Registry::with_references(const JsonTree& entry, int& fetches_left) const {
-  if (entry["schema"].kind != JsonTree::Kind::string) return unavailable("the schema registry answered with no schema; check its `url`");
+  if (entry["schema"].kind != JsonTree::Kind::string)
+    return unavailable("the schema registry answered with no schema; check its `url`");
   const std::string& type = entry["schemaType"].text;
-  SchemaText schema{.format = type == "PROTOBUF" ? Format::protobuf : type == "JSON" ? Format::json : Format::avro,
+  SchemaText schema{.format = type == "PROTOBUF" ? Format::protobuf
+                              : type == "JSON"   ? Format::json
+                                                 : Format::avro,
                     .text = entry["schema"].text};
   for (const JsonTree& reference : entry["references"].children) {
     if (--fetches_left < 0) return reject("its schema has too many references");
     const std::string& subject = reference["subject"].text;
-    const Answer answer = PAWL_TRY(ask(fmt::format("/subjects/{}/versions/{}?deleted=true", in_url(subject), number_at(reference, "version"))));
-    if (answer.status != 200) return reject(fmt::format("its schema refers to \"{}\", which the registry lacks", printable(subject)));
+    const Answer answer = PAWL_TRY(
+        ask(fmt::format("/subjects/{}/versions/{}?deleted=true", in_url(subject), number_at(reference, "version"))));
+    if (answer.status != 200)
+      return reject(fmt::format("its schema refers to \"{}\", which the registry lacks", printable(subject)));
     schema.references.push_back(PAWL_TRY(with_references(answer.body, fetches_left)));
     schema.references.back().name = reference["name"].text;
   }
@@ -113,24 +119,29 @@ Result<std::shared_ptr<const SchemaText>> Registry::find(const std::string& id) 
 Result<RegisteredSchema> Registry::latest(const std::string& subject) {
   const Answer answer = PAWL_TRY(ask(fmt::format("/subjects/{}/versions/latest", in_url(subject))));
   if (answer.status != 200)
-    return fatal(fmt::format("the registry has no subject \"{}\"; register a schema, or give one in `schema`", printable(subject)));
+    return fatal(fmt::format("the registry has no subject \"{}\"; register a schema, or give one in `schema`",
+                             printable(subject)));
   int fetches_left = schema_references_max;
-  return RegisteredSchema{.id = number_at(answer.body, "id"), .schema = PAWL_TRY(with_references(answer.body, fetches_left))};
+  return RegisteredSchema{.id = number_at(answer.body, "id"),
+                          .schema = PAWL_TRY(with_references(answer.body, fetches_left))};
 }
 
 Result<> Registry::require_compatible(const std::string& subject, const std::string& request) const {
-  const Answer answer = PAWL_TRY(ask(fmt::format("/compatibility/subjects/{}/versions/latest?verbose=true", in_url(subject)), request));
+  const Answer answer =
+      PAWL_TRY(ask(fmt::format("/compatibility/subjects/{}/versions/latest?verbose=true", in_url(subject)), request));
   if (answer.status != 200 || answer.body["is_compatible"].text == "true") return {};
   const JsonTree& reasons = answer.body["messages"];
-  return fatal(fmt::format("the schema is not compatible with the latest of the subject \"{}\", so nothing was published{}",
-                           printable(subject), reasons.children.empty() ? "" : ": " + printable(reasons.json(), 1000)));
+  return fatal(
+      fmt::format("the schema is not compatible with the latest of the subject \"{}\", so nothing was published{}",
+                  printable(subject), reasons.children.empty() ? "" : ": " + printable(reasons.json(), 1000)));
 }
 
 Result<RegisteredSchema> Registry::publish(const std::string& subject, const SchemaText& schema, bool registers) {
   std::vector<std::string> references;
   for (const SchemaText& reference : schema.references) {
     const std::int64_t version = PAWL_TRY(publish(reference.name, reference, registers)).version;
-    references.push_back(JsonObject{}.add("name", reference.name).add("subject", reference.name).add("version", version).text());
+    references.push_back(
+        JsonObject{}.add("name", reference.name).add("subject", reference.name).add("version", version).text());
   }
   JsonObject entry;
   entry.add("schema", schema.text).add_json("references", "[" + join(references, ",") + "]");
@@ -138,7 +149,8 @@ Result<RegisteredSchema> Registry::publish(const std::string& subject, const Sch
   const std::string path = "/subjects/" + in_url(subject);
   Answer answer = PAWL_TRY(ask(path, entry.text()));
   if (answer.status == 404 && !registers)
-    return fatal(fmt::format("the subject \"{}\" does not have this schema, and `register` is false", printable(subject)));
+    return fatal(
+        fmt::format("the subject \"{}\" does not have this schema, and `register` is false", printable(subject)));
   if (answer.status == 404) {
     PAWL_TRY(require_compatible(subject, entry.text()));
     answer = PAWL_TRY(ask(path + "/versions", entry.text()));
@@ -148,7 +160,8 @@ Result<RegisteredSchema> Registry::publish(const std::string& subject, const Sch
     return fatal(fmt::format("the registry refused the schema for the subject \"{}\": {}", printable(subject),
                              printable(answer.body["message"].text, 1000)));
   }
-  return RegisteredSchema{.id = number_at(answer.body, "id"), .version = number_at(answer.body, "version"), .schema = schema};
+  return RegisteredSchema{
+      .id = number_at(answer.body, "id"), .version = number_at(answer.body, "version"), .schema = schema};
 }
 
 }  // namespace pawl::detail

@@ -1,7 +1,7 @@
 #pragma once
 
-// A client of the API of Confluent's Schema Registry. Any thread may call it, and each call may wait for 10 s a request.
-// A registry that cannot be reached, refuses us or answers nonsense is `unavailable`.
+// A client of the API of Confluent's Schema Registry. Any thread may call it, and each call may wait for 10 s a
+// request. A registry that cannot be reached, refuses us or answers nonsense is `unavailable`.
 
 #include <chrono>
 #include <map>

@@ -25,7 +25,8 @@ void collect_references(const SchemaText& schema, std::vector<const SchemaText*>
 }
 
 void collect_files_named(const JsonTree& tree, std::set<std::string>& names) {
-  if (tree.name == "$ref" && tree.kind == JsonTree::Kind::string) names.insert(tree.text.substr(0, tree.text.find('#')));
+  if (tree.name == "$ref" && tree.kind == JsonTree::Kind::string)
+    names.insert(tree.text.substr(0, tree.text.find('#')));
   for (const JsonTree& child : tree.children) collect_files_named(child, names);
 }
 
@@ -90,7 +91,8 @@ Result<SchemaText> load_schema(Format format, const Schema& schema, const std::f
     reference.name = avro_full_name(tree, "");
     // It may name those before it.
     for (const SchemaText& earlier : text.references) {
-      if (reference.text.contains(earlier.name.substr(earlier.name.rfind('.') + 1) + '"')) reference.references.push_back(earlier);
+      if (reference.text.contains(earlier.name.substr(earlier.name.rfind('.') + 1) + '"'))
+        reference.references.push_back(earlier);
     }
     text.references.push_back(std::move(reference));
   }

@@ -28,6 +28,7 @@ inline constexpr int schema_references_max = 500;
 [[nodiscard]] std::string_view format_name(Format format);
 
 // Imports and `$ref`s are looked for beside the file, and fetched from nowhere else.
-[[nodiscard]] Result<SchemaText> load_schema(Format format, const Schema& schema, const std::filesystem::path& directory);
+[[nodiscard]] Result<SchemaText> load_schema(Format format, const Schema& schema,
+                                             const std::filesystem::path& directory);
 
 }  // namespace pawl::detail

@@ -31,11 +31,13 @@ Result<MessageIndexes> take_indexes(std::string_view& bytes) {
 
 class SchemaUnpacker final : public Unpacker {
  public:
-  explicit SchemaUnpacker(PackingOptions options) : options_{std::move(options)}, format_{format_of(options_.format, options_.schema)} {}
+  explicit SchemaUnpacker(PackingOptions options)
+      : options_{std::move(options)}, format_{format_of(options_.format, options_.schema)} {}
 
   Result<std::optional<std::string_view>> unpack(Batch& batch, Row row) override {
     PAWL_TRY(load_own());
-    if (own_ && !batch.shard_of(row).header.empty()) return fatal("`schema` is for JSON, and this is CSV; `fields` checks its rows");
+    if (own_ && !batch.shard_of(row).header.empty())
+      return fatal("`schema` is for JSON, and this is CSV; `fields` checks its rows");
     written_schema_ = nullptr;
     std::string_view bytes = batch.entries[row].raw;
     Translator* translator = own_translator_.get();
@@ -43,7 +45,8 @@ class SchemaUnpacker final : public Unpacker {
       if (writer->schema->format == Format::json) written_schema_ = writer->translator;
       const Format wanted = is_binary(format_) ? format_ : Format::json;
       if (writer->schema->format != wanted && (own_ || format_ != Format::automatic))
-        return reject(fmt::format("it was written as {}, and not as {}", format_name(writer->schema->format), format_name(wanted)));
+        return reject(fmt::format("it was written as {}, and not as {}", format_name(writer->schema->format),
+                                  format_name(wanted)));
       if (writer->schema->format == Format::json) return batch.arena.copy(bytes);
       translator = writer->translator.get();
     } else if (!is_binary(format_)) {
@@ -94,15 +97,19 @@ class SchemaUnpacker final : public Unpacker {
     const std::optional<std::string> header = batch.header(row, header_name);
     std::string_view in_header = header ? std::string_view{*header} : "";
     std::string_view& tagged = header ? in_header : bytes;
-    const std::size_t size = tagged.starts_with('\0') ? id_size : header && tagged.starts_with('\1') ? guid_size : SIZE_MAX;
-    if (tagged.size() < size) return header ? Result<Writer*>{reject(fmt::format("its header {} holds no id", header_name))} : nullptr;
+    const std::size_t size = tagged.starts_with('\0')             ? id_size
+                             : header && tagged.starts_with('\1') ? guid_size
+                                                                  : SIZE_MAX;
+    if (tagged.size() < size)
+      return header ? Result<Writer*>{reject(fmt::format("its header {} holds no id", header_name))} : nullptr;
 
     const bool of_value = header_name == value_schema_header;
     std::string key{tagged.substr(0, size)};
     tagged.remove_prefix(size);
     if (key != last_tag_) last_schema_ = PAWL_TRY(options_.registry->find(registry_id(key)));
     last_tag_ = key;
-    const MessageIndexes indexes = last_schema_->format == Format::protobuf ? PAWL_TRY(take_indexes(tagged)) : MessageIndexes{};
+    const MessageIndexes indexes =
+        last_schema_->format == Format::protobuf ? PAWL_TRY(take_indexes(tagged)) : MessageIndexes{};
     for (const int index : indexes) append_zigzag(key, index);
     key += of_value ? 'v' : 'k';
     if (const auto known = writers_.find(key); known != writers_.end()) return &known->second;
@@ -113,7 +120,8 @@ class SchemaUnpacker final : public Unpacker {
                                         .message = resolves ? options_.schema.message : "",
                                         .indexes = indexes,
                                         .nesting_max = options_.nesting_max});
-    if (!compiled) return reject(fmt::format("its schema {} cannot be used: {}", registry_id(last_tag_), compiled.error().message));
+    if (!compiled)
+      return reject(fmt::format("its schema {} cannot be used: {}", registry_id(last_tag_), compiled.error().message));
     if (writers_.size() >= translators_kept) writers_.clear();
     return &(writers_[key] = {.schema = last_schema_, .translator = *std::move(compiled)});
   }

@@ -28,7 +28,8 @@ EventMaker::EventMaker(EventOptions options)
 
 Result<> EventMaker::prepare() {
   const TopicSink& sink = options_.sink;
-  const bool known = !sink.topic.contains(topic_mark) || !sink.schema.subject.empty() || sink.schema.naming == SubjectNaming::record;
+  const bool known =
+      !sink.topic.contains(topic_mark) || !sink.schema.subject.empty() || sink.schema.naming == SubjectNaming::record;
   return packer_ && known ? packer_->prepare(sink.topic) : Result<>{};
 }
 
@@ -36,7 +37,8 @@ Result<Cell> EventMaker::packed(std::string_view topic, Cell value, Arena& arena
   if (value.is_null()) return value;
   if (packer_) return Cell{arena.copy(PAWL_TRY(packer_->pack(topic, value.text())))};
   const Format format = options_.sink.format;
-  if ((format == Format::json || format == Format::jsonl) && !is_valid_json(value.text())) return reject("what is to be published is not valid JSON");
+  if ((format == Format::json || format == Format::jsonl) && !is_valid_json(value.text()))
+    return reject("what is to be published is not valid JSON");
   if (format == Format::text && !is_utf8(value.text())) return reject("what is to be published is not UTF-8");
   return value;
 }
@@ -111,11 +113,8 @@ Result<> EventMaker::make(const Batch& batch, Row row, Arena& arena, std::vector
     }
     const std::string_view topic = PAWL_TRY(topic_for(part.topic.is_null() ? own_topic : part.topic.text(), arena));
     const Cell value = PAWL_TRY(packed(topic, part.payload, arena));
-    events.push_back({.topic = topic,
-                      .key = part.key,
-                      .value = value,
-                      .headers = arena.copy(pack_pairs(headers)),
-                      .time = time});
+    events.push_back(
+        {.topic = topic, .key = part.key, .value = value, .headers = arena.copy(pack_pairs(headers)), .time = time});
   }
   return {};
 }

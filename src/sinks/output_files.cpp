@@ -25,8 +25,9 @@ std::filesystem::path OutputFiles::path_of(std::int64_t number) const {
 
 Failure OutputFiles::trouble(std::string_view what, const std::filesystem::path& path) const {
   const bool lasting = errno == EISDIR || errno == ENOTDIR || errno == EINVAL || errno == ENAMETOOLONG;
-  return failure(lasting ? Outcome::fatal : Outcome::unavailable,
-                 fmt::format("cannot {} {}: {}", what, printable(path.string()), std::generic_category().message(errno)));
+  return failure(
+      lasting ? Outcome::fatal : Outcome::unavailable,
+      fmt::format("cannot {} {}: {}", what, printable(path.string()), std::generic_category().message(errno)));
 }
 
 Result<> OutputFiles::lock() {
@@ -36,7 +37,8 @@ Result<> OutputFiles::lock() {
   const std::filesystem::path path = path_.parent_path() / ("." + path_.filename().string() + ".lock");
   Descriptor file{open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)};
   if (!file.is_open()) return trouble("create", path);
-  if (flock(file.get(), LOCK_EX | LOCK_NB) != 0) return unavailable(fmt::format("another process is writing {}", printable(path_.string())));
+  if (flock(file.get(), LOCK_EX | LOCK_NB) != 0)
+    return unavailable(fmt::format("another process is writing {}", printable(path_.string())));
   lock_ = std::move(file);
   return {};
 }
@@ -47,7 +49,8 @@ void OutputFiles::unlock() {
 }
 
 Result<std::optional<OutputFiles::Extent>> OutputFiles::load(Tx& tx) const {
-  const Table table = PAWL_TRY(tx.query("SELECT number, length FROM pawl_outputs WHERE pipeline = $1 AND path = $2", {pipeline_, key_}));
+  const Table table = PAWL_TRY(
+      tx.query("SELECT number, length FROM pawl_outputs WHERE pipeline = $1 AND path = $2", {pipeline_, key_}));
   if (table.rows.empty()) return std::nullopt;
   return Extent{.number = table.rows[0][0].integer(), .length = table.rows[0][1].integer()};
 }
@@ -67,7 +70,8 @@ Result<OutputFiles::Extent> OutputFiles::adopt() const {
     extent.length = stat_file(path_).value_or(FileStat{}).size;
     const Descriptor file{open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
     if (char last = 0; extent.length > 0 && pread(file.get(), &last, 1, extent.length - 1) == 1 && last != '\n')
-      return fatal(fmt::format("{} is there already, and its last line has no end; move it away, or end that line", printable(path_.string())));
+      return fatal(fmt::format("{} is there already, and its last line has no end; move it away, or end that line",
+                               printable(path_.string())));
     return extent;
   }
   const std::size_t lead = path_.stem().string().size() + 1;
@@ -84,14 +88,17 @@ Result<OutputFiles::Extent> OutputFiles::adopt() const {
 Result<> OutputFiles::open_at(Extent extent) {
   const std::filesystem::path path = path_of(extent.number);
   const std::optional<FileStat> stat = stat_file(path);
-  if (stat && !stat->regular) return fatal(fmt::format("{} is not a regular file; for standard output, write `file: \"-\"`", printable(path.string())));
+  if (stat && !stat->regular)
+    return fatal(
+        fmt::format("{} is not a regular file; for standard output, write `file: \"-\"`", printable(path.string())));
   const std::int64_t size = stat ? stat->size : 0;
   if (size < extent.length) {
     return fatal(fmt::format("{} is shorter than what was committed to it: {} of {}. Put it back, or name another file",
                              printable(path.string()), grouped(size), counted(extent.length, "byte")));
   }
   file_ = Descriptor{open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_APPEND, 0666)};
-  if (!file_.is_open() || (size > extent.length && ftruncate(file_.get(), extent.length) != 0)) return trouble("open", path);
+  if (!file_.is_open() || (size > extent.length && ftruncate(file_.get(), extent.length) != 0))
+    return trouble("open", path);
   if (stat) return {};
   const Descriptor folder{open(("." / path.parent_path()).c_str(), O_RDONLY | O_CLOEXEC)};
   return fsync(folder.get()) == 0 ? Result<>{} : trouble("sync the folder of", path);

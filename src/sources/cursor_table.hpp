@@ -33,7 +33,8 @@ class CursorTable {
   // What the cursor's first column must reach for a row to be `recent`. NULL if there are no rows.
   [[nodiscard]] Result<Value> horizon(Tx& tx) const;
   // In the cursor's order, from the first if `after` is empty. Rows with a NULL in it are left out.
-  [[nodiscard]] Result<std::vector<CursorRow>> read(Tx& tx, const Cursor& after, const Value& horizon, std::size_t limit) const;
+  [[nodiscard]] Result<std::vector<CursorRow>> read(Tx& tx, const Cursor& after, const Value& horizon,
+                                                    std::size_t limit) const;
   // What will make it slow, or miss rows.
   [[nodiscard]] Result<std::vector<std::string>> warnings(Tx& tx) const;
 

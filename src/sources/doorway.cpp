@@ -16,11 +16,13 @@ constexpr std::size_t bytes_per_record = 200;
 }  // namespace
 
 void Doorway::enter(std::vector<WebhookRecord> records, Respond respond) {
-  auto visit = std::make_shared<Visit>(Visit{.records = std::move(records), .arrived = steady_clock().now(), .respond = std::move(respond)});
+  auto visit = std::make_shared<Visit>(
+      Visit{.records = std::move(records), .arrived = steady_clock().now(), .respond = std::move(respond)});
   for (const auto& [value, headers] : visit->records) visit->bytes += value.size() + headers.size() + bytes_per_record;
   std::unique_lock lock{mutex_};
   const bool full = bytes_ > 0 && bytes_ + visit->bytes > rules_.queue_bytes;
-  if (shut_ != nullptr || full) return visit->respond(HttpResponse::error(503, shut_ != nullptr ? shut_ : "the queue is full"));
+  if (shut_ != nullptr || full)
+    return visit->respond(HttpResponse::error(503, shut_ != nullptr ? shut_ : "the queue is full"));
   if (visit->records.empty()) return visit->respond({.json = R"({"received":0})"});
   bytes_ += visit->bytes;
   visits_.push_back(std::move(visit));
@@ -83,7 +85,8 @@ void Doorway::acknowledge(const std::vector<Visit*>& visits, Rows rows) {
   const std::scoped_lock lock{mutex_};
   for (const Row row : rows) {
     Visit& visit = *visits[row];
-    if (++visit.committed == visit.records.size()) answer(visit, {.json = fmt::format(R"({{"received":{}}})", visit.committed)});
+    if (++visit.committed == visit.records.size())
+      answer(visit, {.json = fmt::format(R"({{"received":{}}})", visit.committed)});
   }
   forget_answered();
 }

@@ -16,7 +16,8 @@ using ReceiptList = std::vector<std::string>;
 
 class LeaseKeeper final : public Source {
  public:
-  LeaseKeeper(Leases leases, World world) : leases_{std::move(leases)}, world_{std::move(world)}, fence_{world_.pipeline} {}
+  LeaseKeeper(Leases leases, World world)
+      : leases_{std::move(leases)}, world_{std::move(world)}, fence_{world_.pipeline} {}
 
   // They are given back at the next poll, since nothing outside is called within a transaction.
   Result<> rewind(Tx& tx, bool /*take_over*/) override {
@@ -34,10 +35,12 @@ class LeaseKeeper final : public Source {
     const Instant asked_at = world_.clock.now();
     const auto messages = call_user_code([&] { return leases_.source->receive(budget.records, leases_.visibility); });
     if (!messages) {
-      const bool passing = messages.error().outcome == Outcome::unavailable || messages.error().outcome == Outcome::retry;
+      const bool passing =
+          messages.error().outcome == Outcome::unavailable || messages.error().outcome == Outcome::retry;
       return failure(passing ? Outcome::unavailable : Outcome::fatal, "the source: " + messages.error().text());
     }
-    if (messages->empty()) return Flow::end;
+    // At its end it would not be polled again, and so could extend nothing.
+    if (messages->empty()) return held_.empty() ? Flow::end : Flow::idle;
     if (held_.empty()) extended_at_ = asked_at;
     batch.shards.push_back({.name = "leased#" + world_.run});
     ReceiptList receipts;
@@ -56,11 +59,13 @@ class LeaseKeeper final : public Source {
   void acknowledge(const Batch& batch, Rows rows) override {
     const std::scoped_lock lock{mutex_};
     ReceiptList receipts;
-    for (const Row row : rows) held_.erase(receipts.emplace_back(std::any_cast<const ReceiptList&>(batch.position)[row]));
+    for (const Row row : rows)
+      held_.erase(receipts.emplace_back(std::any_cast<const ReceiptList&>(batch.position)[row]));
     tell("acknowledge", [&] { return leases_.source->acknowledge(receipts); });
   }
 
-  // With records in hand, it takes no more. With none, the next ones are the runner's way to find out that it can go on.
+  // With records in hand, it takes no more. With none, the next ones are the runner's way to find out that it can go
+  // on.
   void hinder(const char* reason) override {
     const std::scoped_lock lock{mutex_};
     hindered_ = reason != nullptr && !held_.empty();
@@ -78,7 +83,8 @@ class LeaseKeeper final : public Source {
   template <class Call>
   void tell(std::string_view verb, const Call& call) const {
     if (const Result<> told = call_user_code(call); !told)
-      world_.warn({.message = fmt::format("the source could not {} some messages, which may come again", verb), .reason = told.error().message});
+      world_.warn({.message = fmt::format("the source could not {} some messages, which may come again", verb),
+                   .reason = told.error().message});
   }
 
   void give_back() {

@@ -36,7 +36,8 @@ std::optional<std::string> earlier_text(const std::string& latest, Duration span
   if (latest.size() < date_size || latest[4] != '-' || latest[7] != '-') return std::nullopt;
   const std::optional<Instant> time = time_spelled(latest.substr(0, timed ? time_size : date_size));
   if (!time) return std::nullopt;
-  std::string text = timestamp_text(std::max(*time - span, Instant{std::chrono::sys_days{std::chrono::year{1} / 1 / 1}}));
+  std::string text =
+      timestamp_text(std::max(*time - span, Instant{std::chrono::sys_days{std::chrono::year{1} / 1 / 1}}));
   text[date_size] = timed ? latest[date_size] : ' ';
   return text.substr(0, timed ? time_size : date_size);
 }
@@ -47,8 +48,10 @@ Result<Value> look_back(const Value& latest, const TableSource& source) {
   const Value::Variant& variant = latest.variant();
   const double distance = distance_below(latest.real(), source);
   if (const auto* whole = std::get_if<std::int64_t>(&variant))
-    return std::max(*whole, INT64_MIN / 2) - static_cast<std::int64_t>(std::min(std::ceil(distance), 2e9 * (*whole > INT32_MAX ? 2e9 : 1)));
-  if (std::holds_alternative<double>(variant) || std::holds_alternative<Decimal>(variant)) return latest.real() - distance;
+    return std::max(*whole, INT64_MIN / 2) -
+           static_cast<std::int64_t>(std::min(std::ceil(distance), 2e9 * (*whole > INT32_MAX ? 2e9 : 1)));
+  if (std::holds_alternative<double>(variant) || std::holds_alternative<Decimal>(variant))
+    return latest.real() - distance;
   const auto* count = std::get_if<std::int64_t>(&source.lookback);
   if (count != nullptr && *count != 0) return fatal("it is no number, so give a duration such as 1m");
   if (count != nullptr || span_of(source) == Duration{}) return latest;

@@ -1,6 +1,6 @@
 // The checkpoint is a settled cursor, up to which nothing is read again, and a set of the rows past it that have been
-// given. Each sweep reads all that is past the settled cursor and gives what is not in the set. Rows that are older than
-// the lookback move the cursor, and the others join the set. So a first load remembers only its last rows, and the
+// given. Each sweep reads all that is past the settled cursor and gives what is not in the set. Rows that are older
+// than the lookback move the cursor, and the others join the set. So a first load remembers only its last rows, and the
 // cursor passes a row only in a sweep that has looked for late ones before it.
 
 #include <fmt/core.h>
@@ -56,15 +56,17 @@ class TableReader final : public Source {
       if (checkpoint.shard != options_.source.table) continue;
       const Headers notes = unpack_pairs(checkpoint.detail);
       if (const std::string columns = find_header(notes, "columns").value_or(""); columns != table_.cursor_names()) {
-        return fatal(fmt::format("its checkpoint is for the cursor {}; put that back, or read all again with `pawl pipeline reset {}`",
-                                 columns, world_.pipeline));
+        return fatal(fmt::format(
+            "its checkpoint is for the cursor {}; put that back, or read all again with `pawl pipeline reset {}`",
+            columns, world_.pipeline));
       }
       settled_ = find_header(notes, "settled").value_or("");
       count_ = checkpoint.next;
     }
     stored_settled_ = settled_;
     given_.clear();
-    for (const std::string& id : PAWL_TRY(tx.texts("SELECT id FROM pawl_recent_rows WHERE pipeline = $1", {world_.pipeline}))) {
+    for (const std::string& id :
+         PAWL_TRY(tx.texts("SELECT id FROM pawl_recent_rows WHERE pipeline = $1", {world_.pipeline}))) {
       Hash128 hash{};
       id.copy(hash.data(), hash.size());
       given_.insert(hash);
@@ -84,7 +86,8 @@ class TableReader final : public Source {
       Page page = take(rows, batch);
       // A wide lookback must not keep the database busy.
       if (batch.size() == 0) idle_time_ += world_.clock.now() - begun;
-      if (!sweep_) next_sweep_ = after(world_.clock.now(), std::max(options_.source.poll, 4 * std::exchange(idle_time_, {})));
+      if (!sweep_)
+        next_sweep_ = after(world_.clock.now(), std::max(options_.source.poll, 4 * std::exchange(idle_time_, {})));
       if (batch.size() > 0 || !page.settled.empty() || !page.forgotten.empty()) {
         batch.position = std::move(page);
         return Flow::batch;
@@ -118,7 +121,9 @@ class TableReader final : public Source {
     stored_settled_ = advanced_;
   }
 
-  [[nodiscard]] SourceTraits traits() const override { return {.one_sequence = true, .refills = true, .sharing = Sharing::standby}; }
+  [[nodiscard]] SourceTraits traits() const override {
+    return {.one_sequence = true, .refills = true, .sharing = Sharing::standby};
+  }
 
  private:
   struct Sweep {
@@ -134,7 +139,8 @@ class TableReader final : public Source {
     if (result) return result;
     Error& error = result.error();
     if (error.outcome != Outcome::unavailable) error.outcome = Outcome::fatal;
-    if (other_ && error.message.starts_with("the store")) error.message.replace(0, std::size("the store") - 1, "`database`");
+    if (other_ && error.message.starts_with("the store"))
+      error.message.replace(0, std::size("the store") - 1, "`database`");
     return result;
   }
 
@@ -145,14 +151,16 @@ class TableReader final : public Source {
     std::vector<CursorRow> rows;
     if (!sweep_->horizon.is_null()) rows = PAWL_TRY(table_.read(tx, sweep_->at, sweep_->horizon, limit + 1));
     if (std::ranges::adjacent_find(rows, {}, &CursorRow::cursor) != rows.end()) {
-      return fatal(fmt::format(R"(two rows of "{}" have the same {}, so one could be missed; add a unique column to the `cursor`)",
-                               options_.source.table, table_.cursor_names()));
+      return fatal(fmt::format(
+          R"(two rows of "{}" have the same {}, so one could be missed; add a unique column to the `cursor`)",
+          options_.source.table, table_.cursor_names()));
     }
     sweep_->more = rows.size() > limit;
     if (sweep_->more) rows.pop_back();
     std::size_t bytes = 1;
     for (const CursorRow& row : rows) bytes += row.json.size();
-    if (!rows.empty()) page_size_ = std::clamp<std::size_t>(rows.size() * budget.bytes / bytes, 1, 4 * std::max(limit, first_page));
+    if (!rows.empty())
+      page_size_ = std::clamp<std::size_t>(rows.size() * budget.bytes / bytes, 1, 4 * std::max(limit, first_page));
     return rows;
   }
 
@@ -194,7 +202,8 @@ class TableReader final : public Source {
         parameters.emplace_back(Bytes{std::string{view(id)}});
         marks.push_back(fmt::format("${}", parameters.size()));
       }
-      PAWL_TRY(tx.execute(fmt::format("DELETE FROM pawl_recent_rows WHERE pipeline = $1 AND id IN ({})", join(marks)), parameters));
+      PAWL_TRY(tx.execute(fmt::format("DELETE FROM pawl_recent_rows WHERE pipeline = $1 AND id IN ({})", join(marks)),
+                          parameters));
     }
     return {};
   }

@@ -15,10 +15,10 @@ namespace pawl::detail {
 struct WebhookRules {
   WebhookSource source{};
   std::size_t body_max = 0;
-  bool splits_lines = false;   // Whatever the content type says.
-  bool splits_json = false;    // Several values, and an array, are several records.
+  bool splits_lines = false;  // Whatever the content type says.
+  bool splits_json = false;   // Several values, and an array, are several records.
   std::size_t queue_bytes = 0;
-  bool gathers = false;        // The next batch waits for the commit of the last, so that it has more to share.
+  bool gathers = false;  // The next batch waits for the commit of the last, so that it has more to share.
 
   [[nodiscard]] static WebhookRules of(const Pipeline& pipeline);
 };
@@ -31,6 +31,7 @@ struct WebhookRecord {
 // What can be told before the body has come.
 [[nodiscard]] std::optional<HttpResponse> refuse_head(const HttpRequest& head, const WebhookRules& rules);
 // It checks the signature first.
-[[nodiscard]] std::expected<std::vector<WebhookRecord>, HttpResponse> records_of(HttpRequest request, const WebhookRules& rules);
+[[nodiscard]] std::expected<std::vector<WebhookRecord>, HttpResponse> records_of(HttpRequest request,
+                                                                                 const WebhookRules& rules);
 
 }  // namespace pawl::detail

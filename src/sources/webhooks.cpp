@@ -17,7 +17,10 @@ const std::vector<Visit*>& visits_in(const Batch& batch) { return std::any_cast<
 class WebhookReader final : public Source {
  public:
   WebhookReader(Webhooks& webhooks, Doorway& doorway, const World& world)
-      : webhooks_{webhooks}, doorway_{doorway}, shard_{doorway.rules().source.path + "#" + world.run}, fence_{world.pipeline} {}
+      : webhooks_{webhooks},
+        doorway_{doorway},
+        shard_{doorway.rules().source.path + "#" + world.run},
+        fence_{world.pipeline} {}
 
   Result<> prepare() override { return webhooks_.open(); }
   Result<> rewind(Tx& tx, bool /*take_over*/) override {
@@ -36,7 +39,10 @@ class WebhookReader final : public Source {
     batch.shards.push_back({.name = shard_});
     for (const VisitPtr& visit : visits.owners) {
       for (const auto& [value, headers] : visit->records) {
-        batch.add({.raw = batch.arena.copy(value), .headers = batch.arena.copy(headers), .time = Cell{microseconds_of(visit->arrived)}, .offset = offset_++});
+        batch.add({.raw = batch.arena.copy(value),
+                   .headers = batch.arena.copy(headers),
+                   .time = Cell{microseconds_of(visit->arrived)},
+                   .offset = offset_++});
         visits.by_row.push_back(visit.get());
       }
     }
@@ -55,7 +61,9 @@ class WebhookReader final : public Source {
   void hinder(const char* reason) override {
     if (std::exchange(hindrance_, reason) != reason) doorway_.shut(reason);
   }
-  [[nodiscard]] SourceTraits traits() const override { return {.one_sequence = true, .waits = true, .sharing = Sharing::divided}; }
+  [[nodiscard]] SourceTraits traits() const override {
+    return {.one_sequence = true, .waits = true, .sharing = Sharing::divided};
+  }
 
  private:
   Webhooks& webhooks_;
@@ -100,7 +108,8 @@ void Webhooks::close() {
 std::expected<std::size_t, HttpResponse> Webhooks::admit(const HttpRequest& head) {
   const auto found = doorways_.find(head.path);
   if (found == doorways_.end()) return std::unexpected{HttpResponse::error(404, "there is no such webhook")};
-  if (std::optional<HttpResponse> refusal = refuse_head(head, found->second.rules())) return std::unexpected{*std::move(refusal)};
+  if (std::optional<HttpResponse> refusal = refuse_head(head, found->second.rules()))
+    return std::unexpected{*std::move(refusal)};
   return found->second.rules().body_max;
 }
 

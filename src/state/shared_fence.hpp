@@ -19,7 +19,9 @@ class SharedFence {
     generation_ = PAWL_TRY(generation_in(tx));
     return {};
   }
-  [[nodiscard]] Result<Hold> hold(Tx& tx) const { return PAWL_TRY(generation_in(tx)) == generation_ ? Hold::held : Hold::lost; }
+  [[nodiscard]] Result<Hold> hold(Tx& tx) const {
+    return PAWL_TRY(generation_in(tx)) == generation_ ? Hold::held : Hold::lost;
+  }
 
  private:
   [[nodiscard]] Result<Value> generation_in(Tx& tx) const {

@@ -110,7 +110,8 @@ Result<Records> sample_for(const Settings& settings, const Pipeline& pipeline, c
     Records own;
     if (file != nullptr && file->file != "-")
       own = PAWL_TRY(read_records(file_options(settings, pipeline, *file), choice.limit));
-    if (topic != nullptr && !uses_kafka(settings) && settings.schema_registry.url.empty()) own = PAWL_TRY(from_stored_topics(settings, *topic, choice.limit));
+    if (topic != nullptr && !uses_kafka(settings) && settings.schema_registry.url.empty())
+      own = PAWL_TRY(from_stored_topics(settings, *topic, choice.limit));
     if (own.batch->size() > 0) return own;
     return fatal(fmt::format(
         "\"{}\" has no records at hand; give a file of some, as in `pawl verify sample.jsonl`{}", pipeline.name,

@@ -81,14 +81,12 @@ class Verifier {
     }
     // A sample of Avro or Protobuf is JSON, as `pawl topic consume` prints it.
     Pipeline tried = pipeline;
-    if (!choice_.sample.file.empty() && is_binary(format_of(tried.decoding.format, tried.decoding.schema))) tried.decoding = {.format = Format::json};
+    if (!choice_.sample.file.empty() && is_binary(format_of(tried.decoding.format, tried.decoding.schema)))
+      tried.decoding = {.format = Format::json};
     const Records records = PAWL_TRY(sample_for(settings_, tried, choice_.sample));
     const Batch& batch = *records.batch;
-    const Probed probed = PAWL_TRY(probe_pipeline({.settings = scratch_,
-                                                   .pipeline = tried,
-                                                   .records = batch,
-                                                   .fixture = fixture_,
-                                                   .ignored = choice_.ignored}));
+    const Probed probed = PAWL_TRY(probe_pipeline(
+        {.settings = scratch_, .pipeline = tried, .records = batch, .fixture = fixture_, .ignored = choice_.ignored}));
     Verification result{
         .pipeline = pipeline.name, .records = batch.size(), .tried = probed.tried, .finding = probed.finding};
     if (records.cut)

@@ -49,7 +49,13 @@ def test_finished_files_may_be_taken_away_and_earlier_ones_are_kept(lite):
     lite.configure(sink={"file": "out/o.jsonl", "rotate": 16})
     lite.drain()
     files = sorted(lite.folder.glob("out/*.jsonl"))
-    assert [(path.name[7], len(path.read_text().splitlines())) for path in files] == [("4", 1), ("5", 2), ("6", 2), ("7", 1), ("8", 1)]
+    assert [(path.name[7], len(path.read_text().splitlines())) for path in files] == [
+        ("4", 1),
+        ("5", 2),
+        ("6", 2),
+        ("7", 1),
+        ("8", 1),
+    ]
     lite.write("out/o.000009.jsonl", "torn")  # As a crash leaves it just after a rotation.
     for path in files:
         path.unlink()
@@ -75,9 +81,14 @@ def test_rows_indented_values_and_transforms_become_lines_on_standard_output(lit
     lite.write("a.csv", 'n;note\n1;"x\ny"\n1;"x\ny"\n')
     lite.write("b.json", '[{\n  "n": 2\n}]')
     lite.configure("[ab].*", sink={"file": "-"}, dedupe="n")
-    assert [json.loads(line) for line in lite("run", "--drain").out.splitlines()] == [{"n": 1, "note": "x\ny"}, {"n": 2}]
+    assert [json.loads(line) for line in lite("run", "--drain").out.splitlines()] == [
+        {"n": 1, "note": "x\ny"},
+        {"n": 2},
+    ]
     lite("pipeline", "reset", "p", "--yes")
-    lite.configure("b.json", sink={"file": "-"}, transform="SELECT _seq, value AS payload FROM batch, json_each('[1,\"a b\"]')")
+    lite.configure(
+        "b.json", sink={"file": "-"}, transform="SELECT _seq, value AS payload FROM batch, json_each('[1,\"a b\"]')"
+    )
     assert lite("run", "--drain").out == '1\n"a b"\n'
 
 

@@ -45,20 +45,26 @@ def exchange(log, python, kind, url, verb):
     peer(verb)
     read = {"source": {"topic": topic, "group": topic}, "schema": new, "sink": {"file": "-"}}
     log.configure(pipelines={topic: read}, schema_registry=url)
-    assert json.loads(pawl("run", "--drain").out) == {
-        "avro": {"n": BIG, "added": "none"} | VALUES,
-        "protobuf": {"n": str(BIG), "added": ""},
-        "json": {"n": BIG, "gone": "é"},
-    }[kind]
+    assert (
+        json.loads(pawl("run", "--drain").out)
+        == {
+            "avro": {"n": BIG, "added": "none"} | VALUES,
+            "protobuf": {"n": str(BIG), "added": ""},
+            "json": {"n": BIG, "gone": "é"},
+        }[kind]
+    )
     if verb == "guid":
         return
     order = json.dumps({"n": BIG, "added": "x"} | (VALUES if kind == "avro" else {}))
     log.produce(order, "--schema", new, *(["--message", "Order"] if kind == "protobuf" else []), topic=topic)
-    assert json.loads(peer("read")) == {
-        "avro": {"n": BIG, "gone": "none"} | IN_PYTHON,
-        "protobuf": {"n": str(BIG)},
-        "json": {"n": BIG, "added": "x"},
-    }[kind]
+    assert (
+        json.loads(peer("read"))
+        == {
+            "avro": {"n": BIG, "gone": "none"} | IN_PYTHON,
+            "protobuf": {"n": str(BIG)},
+            "json": {"n": BIG, "added": "x"},
+        }[kind]
+    )
 
 
 def test_each_reads_what_the_other_writes_across_an_added_and_a_removed_field(lite, kafka):
@@ -79,7 +85,9 @@ def test_each_reads_what_the_other_writes_across_an_added_and_a_removed_field(li
                 exchange(log, python, kind, url, "write")
 
             topic, headers = log.name("avrowrite"), {"Content-Type": "application/json"}
-            rule = urllib.request.Request(f"{url}/config/{topic}-value", b'{"compatibility":"BACKWARD"}', headers, method="PUT")
+            rule = urllib.request.Request(
+                f"{url}/config/{topic}-value", b'{"compatibility":"BACKWARD"}', headers, method="PUT"
+            )
             urllib.request.urlopen(rule)
             lite.write("bad.avsc", schema_of("avro", "added", 3).replace('"long"', '"string"', 1))
             assert "not compatible" in log.produce("{}", "--schema", "bad.avsc", topic=topic, code=2).err

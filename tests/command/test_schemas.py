@@ -67,9 +67,14 @@ def test_a_json_schema_with_references_and_patterns_guards_a_file(lite):
     properties = {"id": {"$ref": "parts/word.json#/definitions/word"}, "next": {"$ref": "#"}, "day": {"format": "date"}}
     lite.write("parts/word.json", json.dumps(word))
     lite.write("s.json", json.dumps({"properties": properties, "required": ["id"]}))
-    events = [{"id": "ab" * 50_000, "day": "2026-02-28"}, {"id": "a", "next": {"id": "c"}}, {}, {"id": "", "day": "2026-02-30"}]
+    events = [
+        {"id": "ab" * 50_000, "day": "2026-02-28"},
+        {"id": "a", "next": {"id": "c"}},
+        {},
+        {"id": "", "day": "2026-02-30"},
+    ]
     lite.write("in.jsonl", "".join(json.dumps(event) + "\n" for event in events))
-    lite.configure(schema="s.json")
+    lite.configure(schema="s.json", fields={"id": "text"})
     assert lite.drain(code=3) == counts(done=1, dead=3)
     assert [letter["reason"].split(": ")[0].split()[-1] for letter in lite.dead()] == ["/next/id", "/", "/day"]
 
@@ -79,6 +84,9 @@ def test_a_json_schema_with_references_and_patterns_guards_a_file(lite):
     [
         ("s.avsc", json.dumps(record(n="lnog")), 'no type "lnog"'),
         ("s.avsc", "{", "not valid JSON"),
+        ("s.avsc", json.dumps(record(n="Order")), "holds itself"),
+        ("s.json", '{"type": "strnig"}', "strnig"),
+        ("s.json", '{"anyOf": [{"$ref": "#/$defs/a"}], "$defs": {"a": {"$ref": "#"}}}', "leads back to itself"),
         ("s.proto", "message A {\n int32 = 1; }", "line 2"),
         ("s.proto", 'syntax = "proto3"; import "b.proto"; message A {}', "b.proto"),
         ("s.json", '{"$ref": "http://127.0.0.1:9/x"}', "no file beside it"),
@@ -124,7 +132,9 @@ def test_a_registry_that_is_down_makes_no_dead_letter_and_an_unknown_id_does(log
     pawl.await_done(2)
     pawl.stop(node)
     assert (pawl.column(), len(registry.requests) <= 3) == ([1, 3], True)
-    for letter, reason in zip(pawl.dead(), ["no schema with the id 2", "at /n: the bytes end", "carries no id"], strict=True):
+    for letter, reason in zip(
+        pawl.dead(), ["no schema with the id 2", "at /n: the bytes end", "carries no id"], strict=True
+    ):
         assert reason in letter["reason"]
     registry.register("b", record(n="int"))
     pawl("dlq", "replay", "--reason", "no schema with")
@@ -151,7 +161,7 @@ def test_subjects_compatibility_and_a_token(log, registry):
     log.produce('{"n":1,"tags":[]}', "--latest-schema")
     registry.compatible = False
     pawl.write("s.avsc", json.dumps(record(n="string")))
-    assert "not compatible with the latest of the subject \"orders-value\"" in publish(1, schema="s.avsc")
+    assert 'not compatible with the latest of the subject "orders-value"' in publish(1, schema="s.avsc")
     assert (len(registry.schemas), log.values()) == (4, ['{"n":1,"tags":[]}'] * 6)
 
 

@@ -109,7 +109,9 @@ def test_another_database_with_a_counter_is_only_read(lite, kind):
 
 
 def test_a_cursor_that_could_miss_rows_is_named(pawl):
-    pawl.execute("CREATE TABLE src (id INT, at TEXT, n INT); INSERT INTO src VALUES (1, 'x', 1), (1, 'y', 2), (2, NULL, 3)")
+    pawl.execute(
+        "CREATE TABLE src (id INT, at TEXT, n INT); INSERT INTO src VALUES (1, 'x', 1), (1, 'y', 2), (2, NULL, 3)"
+    )
     configure(pawl, {"cursor": "id"}, batch={"size": 1})
     assert "add a unique column" in pawl.failure()
     configure(pawl, {"cursor": ["ta"]})

@@ -107,7 +107,11 @@ def test_lines_arrays_and_bad_records(hook):
         assert (hook.post(body.encode(), {"Content-Type": kind}), hook.answer) == (200, f'{{"received":{count}}}')
     assert hook.pawl.column() == list(range(1, 9))
     assert ["not valid JSON" in letter["reason"] for letter in hook.pawl.dead()] == [True]
-    assert [hook.post(b""), hook.post(b"{}", path="/out"), hook.post(b"{}", {"Content-Encoding": "gzip"})] == [400, 404, 415]
+    assert [hook.post(b""), hook.post(b"{}", path="/out"), hook.post(b"{}", {"Content-Encoding": "gzip"})] == [
+        400,
+        404,
+        415,
+    ]
     assert hook.post(b"1\n" * 100_001) == 413
 
 
@@ -144,8 +148,12 @@ def test_a_signature_is_checked_and_no_credential_is_stored_or_passed_on(hook, s
 
 def test_a_token_over_tls(hook):
     request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(f"{request} -subj /CN=a -keyout k -out c".split(), cwd=hook.pawl.folder, check=True, capture_output=True)
-    hook.serve({"bearer": "t0ken"}, {"webhook_listen": {"address": hook.address, "tls": {"certificate": "c", "key": "k"}}})
+    subprocess.run(
+        f"{request} -subj /CN=a -keyout k -out c".split(), cwd=hook.pawl.folder, check=True, capture_output=True
+    )
+    hook.serve(
+        {"bearer": "t0ken"}, {"webhook_listen": {"address": hook.address, "tls": {"certificate": "c", "key": "k"}}}
+    )
     context = ssl.create_default_context(cafile=hook.pawl.folder / "c")
     for token, status in (("", 401), ("Bearer t0ke", 401), ("Bearer t0kenx", 401), ("bearer t0ken", 200)):
         secure = http.client.HTTPSConnection(hook.address, context=context)
@@ -156,7 +164,7 @@ def test_a_token_over_tls(hook):
 def test_a_body_over_the_limit_is_refused_however_it_is_sent(hook):
     hook.serve(limits={"record_size": "1KiB"})
     assert hook.post(None, {"Content-Length": str(10**12)}) == 413
-    assert (hook.post(b" " * 20_000_000), "1 KiB" in hook.answer) == (413, True)
+    assert (hook.post(b" " * 20_000_000), "1KiB" in hook.answer) == (413, True)
     assert hook.post(iter([b" " * 1000] * 3)) == 413
     assert hook.post(b'{"n":1}'.ljust(1024)) == 200
 

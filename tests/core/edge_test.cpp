@@ -83,7 +83,8 @@ int unused_port() {
   address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
   socklen_t size = sizeof address;
   auto* plain = reinterpret_cast<sockaddr*>(&address);
-  return bind(probe.get(), plain, size) == 0 && getsockname(probe.get(), plain, &size) == 0 ? ntohs(address.sin_port) : 0;
+  return bind(probe.get(), plain, size) == 0 && getsockname(probe.get(), plain, &size) == 0 ? ntohs(address.sin_port)
+                                                                                            : 0;
 }
 
 long post_number(const std::string& url, int n) {
@@ -92,7 +93,8 @@ long post_number(const std::string& url, int n) {
   curl_easy_setopt(handle.get(), CURLOPT_URL, url.c_str());
   curl_easy_setopt(handle.get(), CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(handle.get(), CURLOPT_POSTFIELDS, body.c_str());
-  curl_easy_setopt(handle.get(), CURLOPT_WRITEFUNCTION, +[](char*, std::size_t, std::size_t count, void*) { return count; });
+  curl_easy_setopt(
+      handle.get(), CURLOPT_WRITEFUNCTION, +[](char*, std::size_t, std::size_t count, void*) { return count; });
   curl_easy_perform(handle.get());
   long status = 0;
   curl_easy_getinfo(handle.get(), CURLINFO_RESPONSE_CODE, &status);

@@ -46,8 +46,13 @@ TEST(Avro, EveryTypeComesBackAsItWasWritten) {
 // The bytes are what Java's BigInteger.toByteArray gives.
 TEST(Avro, ADecimalIsItsShortestTwosComplementAndIsNeverRounded) {
   const std::string schema = R"({"type":"bytes","logicalType":"decimal","precision":4,"scale":2})";
-  for (const auto& [text, bytes] : {std::pair{"0.00", "0200"}, {"1.27", "027f"}, {"1.28", "040080"}, {"-1.28", "0280"},
-                                    {"-1.29", "04ff7f"}, {"-0.01", "02ff"}, {"-2.56", "04ff00"}}) {
+  for (const auto& [text, bytes] : {std::pair{"0.00", "0200"},
+                                    {"1.27", "027f"},
+                                    {"1.28", "040080"},
+                                    {"-1.28", "0280"},
+                                    {"-1.29", "04ff7f"},
+                                    {"-0.01", "02ff"},
+                                    {"-2.56", "04ff00"}}) {
     EXPECT_EQ(hex(avro_bytes(schema, text)), bytes);
     EXPECT_EQ(read_avro(schema, schema, avro_bytes(schema, text)), text);
   }
@@ -81,8 +86,9 @@ TEST(Avro, ClaimsOfLengthCountAndDepthAreNotBelieved) {
 }
 
 TEST(Schemas, DamagedBytesGiveJsonOrAReject) {
-  const SchemaText proto{.format = Format::protobuf,
-                         .text = "syntax = 'proto3'; message M { string s = 1; repeated M more = 2; map<string, double> m = 3; }"};
+  const SchemaText proto{
+      .format = Format::protobuf,
+      .text = "syntax = 'proto3'; message M { string s = 1; repeated M more = 2; map<string, double> m = 3; }"};
   const std::string_view message = R"({"s":"é","more":[{"m":{"a":1.5}},{"s":"x"}]})";
   std::mt19937_64 random{6};
   for (const auto& [schema, json] : {std::pair{avro_text(everything), every_value}, {proto, message}}) {

@@ -162,7 +162,8 @@ class SqliteConnection final : public Connection {
     if (std::error_code error; options_.foreign && !opened_before_ && !std::filesystem::exists(options_.address, error))
       return fatal(fmt::format("there is no database {}", printable(options_.address)));
     sqlite3* handle = nullptr;
-    const int flags = (options_.foreign ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE) | SQLITE_OPEN_NOMUTEX | (in_memory() ? SQLITE_OPEN_URI : 0);
+    const int flags = (options_.foreign ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE) |
+                      SQLITE_OPEN_NOMUTEX | (in_memory() ? SQLITE_OPEN_URI : 0);
     int code = sqlite3_open_v2(options_.address.c_str(), &handle, flags, nullptr);
     database_.reset(handle);
     if (code == SQLITE_OK) {
