@@ -117,6 +117,8 @@ class MicroServer final : public HttpServer {
     }
     while (!stopping_) turn(tick_interval);
     for (const Instant end = steady_clock().now() + 1s; unanswered_ > 0 && steady_clock().now() < end;) turn(10ms);
+    // The library aborts if it is stopped with a connection suspended.
+    for (const auto& [connection, response] : take_answers()) MHD_resume_connection(connection);
   }
 
   void turn(Duration longest) {
