@@ -1,7 +1,7 @@
 # Parsing the standard library is a quarter of the time that most files take. Pawl's own headers are left out: they
 # would gain little more, and each edit of one would rebuild everything.
 #
-# A file that lacks an #include still compiles this way. scripts/tidy.py notices, since it reads each file alone.
+# A file that lacks an #include still compiles this way. `scripts/tidy.py PATH` notices, since it reads each file alone.
 set(PAWL_COMMON_HEADERS <algorithm> <any> <array> <atomic> <charconv> <chrono> <condition_variable> <deque> <expected>
                         <filesystem> <functional> <map> <memory> <mutex> <optional> <random> <ranges> <set> <span>
                         <string> <thread> <unordered_map> <variant> <vector> <fmt/core.h>)

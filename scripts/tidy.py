@@ -1,6 +1,7 @@
-"""Runs clang-tidy on each C++ file whose text, headers, flags or rules have changed since it last passed.
+"""Runs clang-tidy on the C++ whose text, headers, flags or rules have changed since it last passed.
 
-Arguments narrow that to the given files or folders.
+It takes the files that CMake joins as one, which halves the time. Given files or folders, it takes each of those alone,
+and so also notices a missing #include.
 """
 
 import hashlib
@@ -23,8 +24,8 @@ def with_headers(path: Path, found: set[Path]) -> set[Path]:
     found.add(path)
     for name in re.findall(r'#include [<"](.*)[>"]', path.read_text()):
         for folder in ("include", "src", "tests"):
-            header = ROOT / folder / name
-            if header.is_file() and header not in found:
+            header = ROOT / folder / name  # A joined file's names are absolute.
+            if header.is_file() and header.is_relative_to(ROOT) and header not in found:
                 with_headers(header, found)
     return found
 
@@ -36,7 +37,6 @@ def flags_of(entry: dict[str, str]) -> list[str]:
 
 
 def sources_of(entry: dict[str, str]) -> list[Path]:
-    """The files that CMake joins to compile faster are each checked alone."""
     path = Path(entry["file"])
     if not path.is_relative_to(ROOT / "build"):
         return [path]
@@ -46,10 +46,12 @@ def sources_of(entry: dict[str, str]) -> list[Path]:
 def check(entry: dict[str, str], version: bytes) -> bool:
     path = Path(entry["file"])
     rules = [folder / ".clang-tidy" for folder in path.parents if (folder / ".clang-tidy").is_file()]
+    if not sources_of(entry):
+        return True
     flags = flags_of(entry)
     digest = hashlib.sha256(version + shlex.join([str(path), *flags]).replace(str(ROOT), "").encode())
     for part in sorted(with_headers(path, set(rules))):
-        digest.update(part.read_bytes())
+        digest.update(part.read_bytes().replace(bytes(ROOT), b""))
     receipt = PASSED / digest.hexdigest()
     if receipt.exists():
         return True
@@ -66,16 +68,18 @@ def check(entry: dict[str, str], version: bytes) -> bool:
 def main() -> int:
     PASSED.mkdir(parents=True, exist_ok=True)
     version = subprocess.check_output([TIDY, "--version"])
-    wanted = [Path(argument).resolve() for argument in sys.argv[1:]] or [ROOT]
-    entries = [
-        entry | {"file": str(source)}
-        for entry in json.loads(Path("build/compile_commands.json").read_text())
-        for source in sources_of(entry)
-        if any(source.is_relative_to(place) for place in wanted)
-    ]
+    wanted = [Path(argument).resolve() for argument in sys.argv[1:]]
+    entries = json.loads(Path("build/compile_commands.json").read_text())
+    if wanted:
+        entries = [
+            entry | {"file": str(source)}
+            for entry in entries
+            for source in sources_of(entry)
+            if any(source.is_relative_to(place) for place in wanted)
+        ]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         passed = list(pool.map(lambda entry: check(entry, version), entries))
-    print(f"clang-tidy: {sum(passed)} of {len(passed)} files pass")
+    print(f"clang-tidy: {sum(passed)} of {len(passed)} units pass")
     return 0 if passed and all(passed) else 1
 
 

@@ -37,5 +37,6 @@ int main(int count, char** arguments) {
     std::cerr << "usage: acks_example TOPIC COUNT PROPERTY=VALUE...\n";
     return 2;
   }
-  return produce(arguments[1], std::atoi(arguments[2]), {arguments + 3, arguments + count});
+  return produce(arguments[1], static_cast<int>(pawl::Value{arguments[2]}.integer()),
+                 {arguments + 3, arguments + count});
 }

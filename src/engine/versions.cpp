@@ -15,9 +15,10 @@ namespace {
 constexpr std::size_t gaps_named = 12;
 
 Result<Gaps> gaps_for(const Settings& settings, const Pipeline& version, Store& store, Connection& connection) {
-  if (const auto* source = std::get_if<TopicSource>(&version.source))
+  if (const auto* source = std::get_if<TopicSource>(&version.source)) {
     return topic_gaps(*open_log(settings, store, version.kafka), source->topics,
                       source->start.value_or(Edge::earliest));
+  }
   const auto* source = std::get_if<FileSource>(&version.source);
   if (source == nullptr) return Gaps{};
   // The serving version follows its files as they are renamed, which one that has stopped does not.

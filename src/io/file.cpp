@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "core/check.hpp"
+#include "core/text.hpp"
 #include "core/units.hpp"
 
 namespace pawl::detail {
@@ -65,6 +66,12 @@ Result<std::string> read_small_file(const std::filesystem::path& path, std::size
   if (std::ferror(file.get()) != 0) return system_failure();
   if (text.size() > bytes_max) return fatal("it is larger than the limit of " + size_text(bytes_max));
   return text;
+}
+
+Result<std::string> read_named_file(const std::filesystem::path& path, std::size_t bytes_max) {
+  Result<std::string> text = read_small_file(path, bytes_max);
+  if (text) return text;
+  return fatal(printable(path.lexically_normal().string()) + ": " + text.error().message);
 }
 
 Result<std::unique_ptr<FileStream>> FileStream::open(const std::filesystem::path& path) {

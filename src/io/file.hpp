@@ -32,6 +32,8 @@ struct FileStat {
 
 // A whole file of at most `bytes_max`.
 [[nodiscard]] Result<std::string> read_small_file(const std::filesystem::path& path, std::size_t bytes_max);
+// The same for one that the user has named: any failure is `fatal`, and says which file.
+[[nodiscard]] Result<std::string> read_named_file(const std::filesystem::path& path, std::size_t bytes_max);
 
 // A file read from its start, which may grow meanwhile.
 class FileStream final : public Stream {

@@ -76,8 +76,8 @@ class MicroServer final : public HttpServer {
         {MHD_OPTION_NOTIFY_COMPLETED, reinterpret_cast<std::intptr_t>(&on_completed), this}};
     const bool secure = !tls.certificate.empty();
     if (secure) {
-      certificate_ = PAWL_TRY(read_small_file(directory / tls.certificate, pem_bytes_max));
-      key_ = PAWL_TRY(read_small_file(directory / tls.key, pem_bytes_max));
+      certificate_ = PAWL_TRY(read_named_file(directory / tls.certificate, pem_bytes_max));
+      key_ = PAWL_TRY(read_named_file(directory / tls.key, pem_bytes_max));
       options.push_back({MHD_OPTION_HTTPS_MEM_CERT, 0, certificate_.data()});
       options.push_back({MHD_OPTION_HTTPS_MEM_KEY, 0, key_.data()});
       options.push_back({MHD_OPTION_HTTPS_PRIORITIES, 0, versions_.data()});
@@ -85,9 +85,10 @@ class MicroServer final : public HttpServer {
     options.push_back({MHD_OPTION_END, 0, nullptr});
     daemon_.reset(MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (secure ? MHD_USE_TLS : 0), 0, nullptr,
                                    nullptr, &on_request, this, MHD_OPTION_ARRAY, options.data(), MHD_OPTION_END));
-    if (!daemon_)
+    if (!daemon_) {
       return fatal(fmt::format("cannot serve {}{}", address_,
                                secure ? "; `tls` needs a PEM certificate and its key, unencrypted" : ""));
+    }
     thread_ = std::thread{[this] { run(); }};
     return {};
   }

@@ -58,9 +58,10 @@ Result<Scan> plan_scan(TopicLog& log, const ScanChoice& choice) {
   for (std::size_t i = 0; i < partitions.size(); ++i) {
     const auto [first, end] = ranges[i];
     const std::int64_t from = choice.offset.value_or(std::max(starts[i], first));
-    if (from < first || from > end)
+    if (from < first || from > end) {
       return fatal(
           fmt::format("{} has no offset {}: it starts at {} and ends at {}", partitions[i].name(), from, first, end));
+    }
     scan[partitions[i]] = {.first = from, .end = choice.follow ? INT64_MAX : end};
   }
   return scan;

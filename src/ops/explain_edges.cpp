@@ -63,9 +63,10 @@ void explain_edges(const Settings& settings, const Pipeline& pipeline, Explanati
   } else if (file != nullptr) {
     if (file->file == "-")
       fact_about(explanation, "guarantee") = "at least once: a crash prints the latest lines again";
-    if (file->file != "-")
+    if (file->file != "-") {
       fact_about(explanation, "nodes") =
           "one, on the host of the file; after a crash it cuts off what had not committed";
+    }
   }
   if (const auto* source = std::get_if<TableSource>(&pipeline.source)) explain_table(*source, explanation);
   const Decoding& decoding = pipeline.decoding;

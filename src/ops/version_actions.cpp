@@ -11,7 +11,7 @@
 namespace pawl::detail {
 
 Result<std::optional<StoredView>> vet_drop(const Desk& desk, Tx& tx, const std::string& name, bool force) {
-  const std::optional<StoredView> view = PAWL_TRY(read_view_of(tx, printable(name)));
+  std::optional<StoredView> view = PAWL_TRY(read_view_of(tx, printable(name)));
   if (!view) return view;
   if (view->serving == name) {
     return fatal(fmt::format(

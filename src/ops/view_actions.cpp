@@ -63,7 +63,7 @@ Result<ColumnChanges> changes_for(Tx& tx, const StoredView& view, const StoredVe
 // What stands against a switch, other than the version's position.
 Result<ColumnChanges> vet_switch(Tx& tx, const StoredView& view, const StoredVersion& version,
                                  const SwitchChoice& choice) {
-  const ColumnChanges changes = PAWL_TRY(changes_for(tx, view, version));
+  ColumnChanges changes = PAWL_TRY(changes_for(tx, view, version));
   if (changes.any() && !choice.change_columns) {
     return fatal(fmt::format(
         "\"{}\" has other columns than the view: it {}. That can break readers' prepared statements, so it takes "

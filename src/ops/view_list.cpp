@@ -52,7 +52,7 @@ Result<Versions> list_versions(Desk& desk) {
   using Seconds = std::chrono::duration<double>;
   Instant begun{};
   Instant ended{};
-  const Versions before = PAWL_TRY(look_at_versions(desk, begun));
+  Versions before = PAWL_TRY(look_at_versions(desk, begun));
   const auto runs = [](const VersionStatus& version) { return version.pipeline.state == "running"; };
   if (std::ranges::none_of(before, runs)) return before;
   std::this_thread::sleep_for(std::chrono::seconds{1});

@@ -55,9 +55,10 @@ bool writes_rows(const Pipeline& pipeline) {
 
 Result<> vet_reset(Desk& desk, const Pipeline& pipeline) {
   const std::string& name = pipeline.name;
-  if (std::holds_alternative<OutboxSource>(pipeline.source))
+  if (std::holds_alternative<OutboxSource>(pipeline.source)) {
     return fatal(
         fmt::format("\"{}\" cannot read anything again, since an outbox's rows go once they are delivered", name));
+  }
   if (std::holds_alternative<WebhookSource>(pipeline.source))
     return fatal(fmt::format("\"{}\" cannot read anything again, since a webhook keeps no log", name));
   if (const auto* sink = std::get_if<FileSink>(&pipeline.sink);

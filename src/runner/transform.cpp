@@ -26,9 +26,10 @@ std::string misfit(const Table& table, const Relation& relation, TopicColumn wan
     return "selects `topic`, which counts only if the sink's topic has {topic} in it";
   const std::vector<std::string> known{"_seq", "payload", "key", "topic", "headers"};
   for (const std::string& name : table.columns) {
-    if (std::ranges::count(known, lower(name)) == 0 && relation.find(name) == nullptr)
+    if (std::ranges::count(known, lower(name)) == 0 && relation.find(name) == nullptr) {
       return fmt::format("selects `{}`, which is none of {}{}", printable(name), join(known),
                          did_you_mean(name, known));
+    }
   }
   return "";
 }

@@ -121,9 +121,10 @@ Result<> print_default(const JsonTree& json, const AvroType& type, std::string& 
     return print_default(member, its_type, out, depth + 1);
   };
   out += type.kind == AVRO_ARRAY ? '[' : '{';
-  for (const AvroField& field : type.fields)
+  for (const AvroField& field : type.fields) {
     PAWL_TRY(add(field.name, json.find(field.name) == nullptr && field.fallback ? *field.fallback : json[field.name],
                  *field.type));
+  }
   for (std::size_t i = 0; type.kind != AVRO_RECORD && i < json.children.size(); ++i)
     PAWL_TRY(add(json.children[i].name, json.children[i], *type.parts[0]));
   out += type.kind == AVRO_ARRAY ? ']' : '}';
@@ -204,9 +205,10 @@ Result<> AvroPrinter::print(avro_value_t& value, const AvroType& writer, const A
     return print(branch, written, &writer == &reader ? written : reader, out);
   }
   const AvroType* wanted = resolved(writer, reader);
-  if (wanted == nullptr)
+  if (wanted == nullptr) {
     return misfit_here(
         fmt::format("it was written as {}, which the reader's {} cannot take", writer.name, reader.name));
+  }
   if (writer.kind == AVRO_RECORD) return print_record(value, writer, *wanted, out);
   if (writer.kind == AVRO_ARRAY || writer.kind == AVRO_MAP) return print_items(value, writer, *wanted, out);
   return print_scalar(value, writer, *wanted, out);

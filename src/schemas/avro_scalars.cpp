@@ -146,12 +146,16 @@ Result<> append_whole(std::string& out, std::int64_t value, const AvroType& type
   if (day < first_day || day > last_day || (type.logical == Logical::time && day != 0))
     return misfit_here("the time is out of range");
   out += '"';
-  if (type.logical != Logical::time) append_date(out, day);
-  if (type.logical != Logical::date) {
-    const std::int64_t second = seconds - (day * seconds_per_day);
-    fmt::format_to(std::back_inserter(out), "{}{:02}:{:02}:{:02}.{:0{}}{}", type.logical == Logical::time ? "" : "T",
-                   second / 3600, second / 60 % 60, second % 60, ((value % unit) + unit) % unit, type.scale,
-                   type.logical == Logical::timestamp ? "Z" : "");
+  const std::size_t start = out.size();
+  if (type.logical == Logical::date) {
+    append_date(out, day);
+  } else {
+    const std::int64_t nanoseconds = (((value % unit) + unit) % unit) * (1'000'000'000 / unit);
+    append_timestamp(out, (seconds * 1'000'000) + (nanoseconds / 1000));
+    out.resize(out.size() - (type.scale == 3 ? 4 : 1));
+    if (type.scale == 9) out += fmt::format("{:03}", nanoseconds % 1000);
+    if (type.logical == Logical::timestamp) out += 'Z';
+    if (type.logical == Logical::time) out.erase(start, std::size("1970-01-01T") - 1);
   }
   out += '"';
   return {};

@@ -38,7 +38,8 @@ std::vector<std::string> texts_in(const JsonTree& list) {
 
 // avro-c makes all the fields of a record at once, and those of the records in them.
 bool has_an_end(const AvroType& type, int depth, std::int64_t& values_left) {
-  return depth < 200 && --values_left >= 0 &&
+  --values_left;
+  return depth < 200 && values_left >= 0 &&
          std::ranges::all_of(
              type.fields, [&](const AvroField& field) { return has_an_end(*field.type, depth + 1, values_left); });
 }
@@ -136,9 +137,10 @@ Result<std::unique_ptr<AvroSchema>> AvroSchema::parse(const SchemaText& text) {
     fields.push_back(fmt::format(R"({{"name":"part{}","type":{}}})", fields.size(), tree->json()));
   }
   for (const AvroType& type : schema->types_) {
-    if (std::int64_t values_left = avro_fields_max; !has_an_end(type, 0, values_left))
+    if (std::int64_t values_left = avro_fields_max; !has_an_end(type, 0, values_left)) {
       return fatal(fmt::format("the record {} holds itself, or more than {}", printable(type.name),
                                counted(avro_fields_max, "field")));
+    }
   }
   const std::string whole = fmt::format(R"({{"type":"record","name":"pawl_parts","fields":[{}]}})", join(fields));
   avro_schema_t parsed = nullptr;

@@ -152,9 +152,10 @@ class ProtobufTranslator final : public Translator {
   Result<> parse(std::string_view bytes) {
     pb::io::CodedInputStream input{reinterpret_cast<const std::uint8_t*>(bytes.data()), static_cast<int>(bytes.size())};
     input.SetRecursionLimit(nesting_max_);
-    if (!message_->ParsePartialFromCodedStream(&input) || !input.ConsumedEntireMessage())
+    if (!message_->ParsePartialFromCodedStream(&input) || !input.ConsumedEntireMessage()) {
       return reject(fmt::format(
           "it is no Protobuf message {}: it is cut short, too deep, or has text that is not UTF-8", name()));
+    }
     if (message_->IsInitialized()) return {};
     return reject(fmt::format("it does not fit the Protobuf message {} at /{}: it is required", name(),
                               printable(message_->InitializationErrorString(), 200)));

@@ -118,9 +118,10 @@ Result<std::shared_ptr<const SchemaText>> Registry::find(const std::string& id) 
 
 Result<RegisteredSchema> Registry::latest(const std::string& subject) {
   const Answer answer = PAWL_TRY(ask(fmt::format("/subjects/{}/versions/latest", in_url(subject))));
-  if (answer.status != 200)
+  if (answer.status != 200) {
     return fatal(fmt::format("the registry has no subject \"{}\"; register a schema, or give one in `schema`",
                              printable(subject)));
+  }
   int fetches_left = schema_references_max;
   return RegisteredSchema{.id = number_at(answer.body, "id"),
                           .schema = PAWL_TRY(with_references(answer.body, fetches_left))};
@@ -148,9 +149,10 @@ Result<RegisteredSchema> Registry::publish(const std::string& subject, const Sch
   entry.add("schemaType", schema.format == Format::avro ? "AVRO" : schema.format == Format::json ? "JSON" : "PROTOBUF");
   const std::string path = "/subjects/" + in_url(subject);
   Answer answer = PAWL_TRY(ask(path, entry.text()));
-  if (answer.status == 404 && !registers)
+  if (answer.status == 404 && !registers) {
     return fatal(
         fmt::format("the subject \"{}\" does not have this schema, and `register` is false", printable(subject)));
+  }
   if (answer.status == 404) {
     PAWL_TRY(require_compatible(subject, entry.text()));
     answer = PAWL_TRY(ask(path + "/versions", entry.text()));

@@ -39,7 +39,7 @@ class SchemaLoader {
     const std::filesystem::path path = (root / name).lexically_normal();
     if (++loaded_ > schema_references_max)
       return fatal(fmt::format("{}: schemas refer to each other in a circle, or too often", printable(path.string())));
-    SchemaText schema{.format = format_, .name = name, .text = PAWL_TRY(read_small_file(path, schema_bytes_max))};
+    SchemaText schema{.format = format_, .name = name, .text = PAWL_TRY(read_named_file(path, schema_bytes_max))};
     if (schema.text.starts_with(byte_order_mark)) schema.text.erase(0, byte_order_mark.size());
     std::set<std::string> names;
     if (format_ == Format::protobuf) {

@@ -44,9 +44,10 @@ class SchemaUnpacker final : public Unpacker {
     if (Writer* writer = PAWL_TRY(take_writer(batch, row, value_schema_header, bytes))) {
       if (writer->schema->format == Format::json) written_schema_ = writer->translator;
       const Format wanted = is_binary(format_) ? format_ : Format::json;
-      if (writer->schema->format != wanted && (own_ || format_ != Format::automatic))
+      if (writer->schema->format != wanted && (own_ || format_ != Format::automatic)) {
         return reject(fmt::format("it was written as {}, and not as {}", format_name(writer->schema->format),
                                   format_name(wanted)));
+      }
       if (writer->schema->format == Format::json) return batch.arena.copy(bytes);
       translator = writer->translator.get();
     } else if (!is_binary(format_)) {

@@ -69,9 +69,10 @@ Result<OutputFiles::Extent> OutputFiles::adopt() const {
   if (sink_.rotate == 0) {
     extent.length = stat_file(path_).value_or(FileStat{}).size;
     const Descriptor file{open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
-    if (char last = 0; extent.length > 0 && pread(file.get(), &last, 1, extent.length - 1) == 1 && last != '\n')
+    if (char last = 0; extent.length > 0 && pread(file.get(), &last, 1, extent.length - 1) == 1 && last != '\n') {
       return fatal(fmt::format("{} is there already, and its last line has no end; move it away, or end that line",
                                printable(path_.string())));
+    }
     return extent;
   }
   const std::size_t lead = path_.stem().string().size() + 1;
@@ -88,9 +89,10 @@ Result<OutputFiles::Extent> OutputFiles::adopt() const {
 Result<> OutputFiles::open_at(Extent extent) {
   const std::filesystem::path path = path_of(extent.number);
   const std::optional<FileStat> stat = stat_file(path);
-  if (stat && !stat->regular)
+  if (stat && !stat->regular) {
     return fatal(
         fmt::format("{} is not a regular file; for standard output, write `file: \"-\"`", printable(path.string())));
+  }
   const std::int64_t size = stat ? stat->size : 0;
   if (size < extent.length) {
     return fatal(fmt::format("{} is shorter than what was committed to it: {} of {}. Put it back, or name another file",
@@ -134,7 +136,8 @@ Result<> OutputFiles::append(Tx& tx, std::string_view lines) {
   extent.length += std::ssize(lines);
   for (ssize_t count = 0; !lines.empty(); lines.remove_prefix(count)) {
     // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is given.
-    if ((count = write(file_.get(), lines.data(), lines.size())) < 0) return trouble("write", path_of(extent.number));
+    count = write(file_.get(), lines.data(), lines.size());
+    if (count < 0) return trouble("write", path_of(extent.number));
   }
   if (fdatasync(file_.get()) != 0) return trouble("sync", path_of(extent.number));
   return save(tx, extent);

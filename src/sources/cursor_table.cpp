@@ -73,9 +73,8 @@ std::string CursorTable::parameter(std::size_t number, const ColumnInfo& column)
 }
 
 Result<Value> CursorTable::horizon(Tx& tx) const {
-  const Value latest =
-      PAWL_TRY(tx.value(fmt::format("SELECT {0} FROM {1} WHERE {0} IS NOT NULL ORDER BY 1 DESC LIMIT 1",
-                                    quote_stored_name(cursor_[0].name), table_)));
+  Value latest = PAWL_TRY(tx.value(fmt::format("SELECT {0} FROM {1} WHERE {0} IS NOT NULL ORDER BY 1 DESC LIMIT 1",
+                                               quote_stored_name(cursor_[0].name), table_)));
   if (latest.is_null()) return latest;
   const Result<Value> bound = look_back(latest, source_);
   if (bound) return bound;

@@ -82,9 +82,10 @@ class LeaseKeeper final : public Source {
  private:
   template <class Call>
   void tell(std::string_view verb, const Call& call) const {
-    if (const Result<> told = call_user_code(call); !told)
+    if (const Result<> told = call_user_code(call); !told) {
       world_.warn({.message = fmt::format("the source could not {} some messages, which may come again", verb),
                    .reason = told.error().message});
+    }
   }
 
   void give_back() {

@@ -47,9 +47,10 @@ std::optional<std::string> earlier_text(const std::string& latest, Duration span
 Result<Value> look_back(const Value& latest, const TableSource& source) {
   const Value::Variant& variant = latest.variant();
   const double distance = distance_below(latest.real(), source);
-  if (const auto* whole = std::get_if<std::int64_t>(&variant))
+  if (const auto* whole = std::get_if<std::int64_t>(&variant)) {
     return std::max(*whole, INT64_MIN / 2) -
            static_cast<std::int64_t>(std::min(std::ceil(distance), 2e9 * (*whole > INT32_MAX ? 2e9 : 1)));
+  }
   if (std::holds_alternative<double>(variant) || std::holds_alternative<Decimal>(variant))
     return latest.real() - distance;
   const auto* count = std::get_if<std::int64_t>(&source.lookback);

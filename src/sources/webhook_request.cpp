@@ -69,9 +69,10 @@ std::optional<Framing> framing_of(std::string_view body, const std::string& type
   if (rules.splits_lines || type.contains("ndjson") || type.contains("jsonl") || type.contains("json-lines"))
     return Framing::lines;
   if (!rules.splits_json || (!body.starts_with('[') && !body.contains('\n'))) return std::nullopt;
-  if (is_valid_json(body))
+  if (is_valid_json(body)) {
     return body.starts_with('[') && trim(body.substr(1)).starts_with('{') ? std::optional{Framing::array}
                                                                           : std::nullopt;
+  }
   return is_valid_json(body.substr(0, body.find('\n'))) ? std::optional{Framing::lines} : std::nullopt;
 }
 
@@ -85,8 +86,8 @@ Answered<std::vector<WebhookRecord>> structured_events(std::string_view body, bo
     const Result<std::string> data = unwrap_cloud_event(event, own);
     if (!data) return turned_down(400, data.error().message);
     records.push_back({.value = *data, .headers = pack_pairs(own)});
-    if ((copies += records.back().headers.size()) > header_copies_max)
-      return turned_down(413, "too many records with such long headers");
+    copies += records.back().headers.size();
+    if (copies > header_copies_max) return turned_down(413, "too many records with such long headers");
   }
   return records;
 }

@@ -87,9 +87,8 @@ class ClosedWebhook final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> Webhooks::add(WebhookRules rules, const World& world) {
-  const std::string path = rules.source.path;
-  return std::make_unique<WebhookReader>(*this, doorways_.try_emplace(path, std::move(rules)).first->second, world);
+std::unique_ptr<Source> Webhooks::add(const WebhookRules& rules, const World& world) {
+  return std::make_unique<WebhookReader>(*this, doorways_.try_emplace(rules.source.path, rules).first->second, world);
 }
 
 Result<> Webhooks::open() {

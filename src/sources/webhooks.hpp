@@ -21,7 +21,7 @@ class Webhooks final : private HttpService {
   ~Webhooks() override { close(); }
 
   // All are added before any runs. This must outlive them.
-  [[nodiscard]] std::unique_ptr<Source> add(WebhookRules rules, const World& world);
+  [[nodiscard]] std::unique_ptr<Source> add(const WebhookRules& rules, const World& world);
   // Any thread may call these. The first does nothing if it is open, and the second is for good.
   [[nodiscard]] Result<> open();
   void close();

@@ -18,7 +18,7 @@ constexpr std::size_t expected_rows_max = 1'000'000;
 Type type_for(const TableContent& table, std::size_t at, const Pipeline& pipeline, Dialect dialect) {
   const ColumnInfo& column = table.columns[at];
   const std::string type = lower(column.type);
-  const auto any_holds = [&]<class T>(T /*kind*/) {
+  const auto any_holds = [&]<class T>(const T& /*kind*/) {
     return std::ranges::any_of(table.rows,
                                [at](const Values& row) { return std::holds_alternative<T>(row[at].variant()); });
   };
@@ -53,9 +53,10 @@ Result<std::map<std::string, std::string>> expected_files(const std::filesystem:
     if (!name.starts_with(stem) || end == std::string::npos || end < stem.size()) continue;
     const std::string path = sample.parent_path() / entry.path().filename();
     const auto [earlier, is_new] = files.emplace(name.substr(stem.size(), end - stem.size()), path);
-    if (!is_new)
+    if (!is_new) {
       return fatal(
           fmt::format("{} and {} are for the same table; keep one", printable(earlier->second), printable(path)));
+    }
   }
   return files;
 }

@@ -3,6 +3,7 @@
 // The rows that a sample should give: for orders.jsonl and the table revenue, those of orders.revenue.expected.csv or
 // of any other format's ending.
 
+#include <filesystem>
 #include <map>
 #include <string>
 

@@ -110,9 +110,10 @@ class Prober {
     const auto* table = std::get_if<TableSink>(&subject_.pipeline.sink);
     if (!subject_.pipeline.dedupe.empty() || (table != nullptr && !table->key.empty()))
       all.emplace_back("redelivery", [this](const RowList& rows, const PlainRun& plain) { return twice(rows, plain); });
-    if (table == nullptr && !lacking_.empty())
+    if (table == nullptr && !lacking_.empty()) {
       all.emplace_back("NULLs first and last",
                        [this](const RowList& rows, const PlainRun& /*plain*/) { return poisoned(rows); });
+    }
     return all;
   }
 

@@ -48,7 +48,7 @@ class Verifier {
       if (std::ranges::count(names, name) == 0) return unknown_name("pipeline", name, names);
     }
     if (!choice_.setup_file.empty()) {
-      fixture_ = PAWL_TRY(read_small_file(choice_.setup_file, setup_bytes_max));
+      fixture_ = PAWL_TRY(read_named_file(choice_.setup_file, setup_bytes_max));
       fixture_.file = choice_.setup_file;
       fixture_.line = 1;
     }
@@ -96,18 +96,20 @@ class Verifier {
     if (!result.finding) PAWL_TRY(judge_rows(pipeline, probed.plain.contents, records.cut, result));
     if (!result.finding) return result;
     if (result.finding->kind == "failure" &&
-        (result.finding->problem.contains("no such table") || result.finding->problem.contains("does not exist")))
+        (result.finding->problem.contains("no such table") || result.finding->problem.contains("does not exist"))) {
       result.finding->advice =
           "The scratch store starts empty. Give the SQL for your own tables and their rows with --setup FILE.";
+    }
     for (const Row row : result.finding->records)
       result.smallest.push_back({.origin = batch.origin(row), .text = std::string{batch.entries[row].raw}});
     return result;
   }
 
   static void judge_dead_letters(const TrialResult& plain, Verification& result) {
-    if (plain.counts.dead > 0)
+    if (plain.counts.dead > 0) {
       result.notes.push_back(
           fmt::format("it made {}. The first: {}", counted(plain.counts.dead, "dead letter"), plain.first_dead_letter));
+    }
     if (!result.finding && plain.counts.done == 0)
       result.finding = {.kind = "failure", .problem = "it applied none of the records, so they show nothing"};
   }
@@ -141,9 +143,10 @@ class Verifier {
       // All pipelines share Pawl's own tables.
       if (file == files.end() || (table.name.starts_with("pawl_") && !mentions(record_sql_of(pipeline), table.name)))
         continue;
-      if (cut)
+      if (cut) {
         return fatal(
             fmt::format("{} is for the whole sample, which is over --limit; raise that", printable(file->second)));
+      }
       compared_.insert(file->second);
       result.tried.push_back(file->second);
       std::vector<Mismatch> found = PAWL_TRY(compare_with_expected(

@@ -84,6 +84,7 @@ def test_a_json_schema_with_references_and_patterns_guards_a_file(lite):
     [
         ("s.avsc", json.dumps(record(n="lnog")), 'no type "lnog"'),
         ("s.avsc", "{", "not valid JSON"),
+        ("typo.avsc", None, "typo.avsc: No such file"),
         ("s.avsc", json.dumps(record(n="Order")), "holds itself"),
         ("s.json", '{"type": "strnig"}', "strnig"),
         ("s.json", '{"anyOf": [{"$ref": "#/$defs/a"}], "$defs": {"a": {"$ref": "#"}}}', "leads back to itself"),
@@ -95,7 +96,8 @@ def test_a_json_schema_with_references_and_patterns_guards_a_file(lite):
     ],
 )
 def test_a_schema_that_cannot_be_used_is_refused(log, name, text, message):
-    log.pawl.write(name, text)
+    if text:
+        log.pawl.write(name, text)
     log.run_as(schema=name)
     assert message in log.pawl("check", code=2).err
 

@@ -45,9 +45,10 @@ TEST_P(Publishing, ThreadsThatShareASmallQueueKeepTheOrderOfTheirKeys) {
     std::vector<std::jthread> threads;
     for (const char* key : {"a", "b", "c", "d"}) {
       threads.emplace_back([&, key] {
-        for (int n = 0; n < each; ++n)
+        for (int n = 0; n < each; ++n) {
           orders.publish(event(std::to_string(n), key),
                          [&](const Delivery& report) { delivered += report.ok() ? 1 : 0; });
+        }
       });
     }
   }
