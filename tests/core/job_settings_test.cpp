@@ -93,7 +93,7 @@ TEST(HandlerSettings, AMistakeNamesItsLine) {
   const std::string http = "sink:\n      http: http://127.0.0.1/\n      ";
   expect_mistakes(pipeline,
                   {{"sink: {exec: a, sql: x}",
-                    "4: `sink` needs exactly one of `table`, `sql`, `each`, `topic`, `http` and `exec`, but has"},
+                    "4: `sink` needs exactly one of `table`, `sql`, `each`, `topic`, `file`, `http` and `exec`"},
                    {"sink: {exec: python3 a.py}", "4: no shell reads `exec`, so write a list"},
                    {"sink: {exec: [a, [b]]}", "4: `exec` must be a program"},
                    {"sink: {exec: []}", "4: pipeline \"p\": `exec` needs a program"},
