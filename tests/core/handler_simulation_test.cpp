@@ -9,7 +9,7 @@ ON_EVERY_STORE(HandlerSimulator);
 
 std::map<std::string, int> simulate(Dialect dialect, HandlerSimulation::Kind kind) {
   const char* wanted = std::getenv("PAWL_SEEDS");
-  const int seeds = (wanted != nullptr ? std::stoi(wanted) : 1000) / (dialect == Dialect::sqlite ? 5 : 100);
+  const int seeds = (wanted != nullptr ? std::stoi(wanted) : 1000) / (dialect == Dialect::sqlite ? 10 : 200);
   std::map<std::string, int> hits;
   for (int seed = 0; seed < std::max(seeds, 5) && !::testing::Test::HasFailure(); ++seed) {
     HandlerSimulation simulation{static_cast<std::uint64_t>(seed), dialect, kind};

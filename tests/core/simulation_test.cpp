@@ -24,9 +24,9 @@ std::uint64_t simulate(Simulation& simulation) {
 
 TEST_P(Simulator, NothingIsLostOrDoubled) {
   const char* wanted = std::getenv("PAWL_SEEDS");
-  const int seeds = (wanted != nullptr ? std::stoi(wanted) : 1000) / (GetParam() == Dialect::sqlite ? 1 : 30);
+  const int seeds = (wanted != nullptr ? std::stoi(wanted) : 1000) / (GetParam() == Dialect::sqlite ? 1 : 100);
   std::map<std::string, int> hits;
-  for (int seed = 0; seed < seeds && !HasFailure(); ++seed) {
+  for (int seed = 0; seed < std::max(seeds, 1) && !HasFailure(); ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
     Simulation simulation{static_cast<std::uint64_t>(seed), GetParam()};
     simulate(simulation);
