@@ -1,18 +1,17 @@
 """A mock of Confluent's Schema Registry, for what Apicurio lacks: GUIDs, authentication and failures on demand."""
 
 import json
-import threading
 import uuid
 from collections import defaultdict
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import unquote, urlsplit
 
+from loopback import LoopbackServer
 
-class MockRegistry(ThreadingHTTPServer):
-    daemon_threads = True
 
+class MockRegistry(LoopbackServer):
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), Request)
+        super().__init__(Request)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.schemas = []
         self.subjects = defaultdict(list)
@@ -20,14 +19,6 @@ class MockRegistry(ThreadingHTTPServer):
         self.status = None
         self.authorization = None
         self.compatible = True
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
     def find(self, subject, entry):
         return next((known for known in self.subjects[subject] if known["schema"] == entry["schema"]), None)

@@ -1,17 +1,18 @@
 import json
 import threading
 from collections import Counter
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from loopback import LoopbackServer
 
 
-class Service(ThreadingHTTPServer):
+class Service(LoopbackServer):
     """An HTTP service on loopback. `answer` maps a payload to a status."""
 
-    daemon_threads = True
     request_queue_size = 256
 
     def __init__(self, tls=None):
-        super().__init__(("127.0.0.1", 0), Request)
+        super().__init__(Request)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}/"
@@ -25,14 +26,6 @@ class Service(ThreadingHTTPServer):
         self.open = Counter()
         self.overlaps = 0
         self.most_open = 0
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
     def handle_error(self, *_):
         """A client that is killed hangs up."""
