@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import sqlite3
 import subprocess
@@ -9,7 +10,7 @@ from pathlib import Path
 import yaml
 
 ROOT = Path(__file__).resolve().parents[2]
-PAWL = ROOT / "build/pawl"
+PAWL = Path(os.environ.get("PAWL_TEST_BINARY", ROOT / "build/pawl"))
 SUM = {
     "owns": ["total"],
     "setup": "CREATE TABLE IF NOT EXISTS total (k INT PRIMARY KEY, n BIGINT, records BIGINT)",
