@@ -5,7 +5,7 @@ import { type Child, tag, type Tree } from "../core/tree";
 import { button, card, empty } from "../parts/basics";
 import { loaded } from "../parts/loaded";
 import { chart, type Series } from "./chart";
-import { deadOf, doneOf, dueOf, incidentsOf, lagOf, levels, rates, readOf } from "./series";
+import { deadOf, doneOf, dueOf, incidentsOf, lagOf, levels, perMinute, rates, readOf } from "./series";
 
 const colors = 10;
 const spansInMinutes = [5, 15, 60];
@@ -34,18 +34,18 @@ function charts(samples: Sample[], status: Status, minutes: number): Child {
     ...types.map((type) => series(`job:${type}`, levels(samples, dueOf(type)))),
   ];
   const failures = [
-    ...pipelines.map((name) => series(name, rates(samples, deadOf(name), 60))),
-    ...types.map((type) => series(`job:${type}`, rates(samples, incidentsOf(type), 60))),
+    ...pipelines.map((name) => series(name, rates(samples, deadOf(name), perMinute))),
+    ...types.map((type) => series(`job:${type}`, rates(samples, incidentsOf(type), perMinute))),
   ];
   const files = lags(pipelines.filter(inBytes));
   return tag(
     "div",
     { class: "charts" },
-    chart({ ...common, title: "Throughput", unit: "a second", calm: "Nothing came in", series: throughput }),
+    chart({ ...common, title: "Throughput", unit: "per second", calm: "Nothing came in", series: throughput }),
     lag.length > 0 && chart({ ...common, title: "Lag", unit: "records and due jobs", calm: "No lag", series: lag }),
     files.length > 0 &&
       chart({ ...common, title: "Lag in files", unit: "bytes", calm: "No lag", format: bytes, series: files }),
-    chart({ ...common, title: "Failures", unit: "a minute", calm: "No new failures", series: failures }),
+    chart({ ...common, title: "Failures", unit: "per minute", calm: "No new failures", series: failures }),
   );
 }
 

@@ -3,6 +3,8 @@ export const nothing = "–";
 const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 const short = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 
+const zoned = { hour: "2-digit", minute: "2-digit", second: "2-digit", timeZoneName: "short" } as const;
+
 export function grouped(number: number | null): string {
   return number === null ? nothing : whole.format(number);
 }
@@ -47,7 +49,7 @@ export function clock(time: Date): string {
 export function absolute(time: string): string {
   const date = new Date(time);
   if (Number.isNaN(date.getTime())) return time;
-  return `${date.toLocaleDateString("sv-SE")} ${date.toLocaleTimeString("en-GB", { timeZoneName: "short" })}`;
+  return `${date.toLocaleDateString("sv-SE")} ${date.toLocaleTimeString("en-GB", zoned)}`;
 }
 
 export function capitalized(text: string): string {

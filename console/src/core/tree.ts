@@ -20,7 +20,7 @@ const svgNamespace = "http://www.w3.org/2000/svg";
 // Once a user has touched a control, these attributes no longer reach it.
 const properties = new Set(["value", "checked", "selected"]);
 const childrenOf = new WeakMap<Element, Map<string, ChildNode>>();
-const attributesOf = new WeakMap<Element, Attributes>();
+const treeOf = new WeakMap<Element, Tree>();
 
 export function patch(parent: Element, children: Child[]): void {
   const wanted = identify(children, "", new Map());
@@ -67,8 +67,9 @@ function update(node: ChildNode, child: Tree | string): void {
     return;
   }
   const element = node as HTMLElement | SVGElement;
-  const before = attributesOf.get(element) ?? {};
-  attributesOf.set(element, child.attributes);
+  if (treeOf.get(element) === child) return;
+  const before = treeOf.get(element)?.attributes ?? {};
+  treeOf.set(element, child);
   for (const name of Object.keys({ ...before, ...child.attributes })) {
     if (name !== "key" && before[name] !== child.attributes[name]) assign(element, name, child.attributes[name]);
   }

@@ -17,8 +17,8 @@ const middleOf = (place: Place) => margin + place.row * pitch.down + box.height 
 
 // Paths and URLs differ at their ends.
 function shortened(name: string): string {
-  const characters = Array.from(name);
-  if (characters.length <= mostCharacters) return name;
+  const characters = Array.from(name.replace(/^https?:\/\//, ""));
+  if (characters.length <= mostCharacters) return characters.join("");
   return `${characters.slice(0, 8).join("")}…${characters.slice(9 - mostCharacters).join("")}`;
 }
 

@@ -73,6 +73,7 @@ function choiceOf(kind: Failures, filter: Filter, causes: Cause[]): Choice {
     name: exact ? counted(total, kind.noun) : `all such ${kind.noun}s`,
     description: describe(kind, filter),
     several: true,
+    total: exact ? total : undefined,
   };
 }
 

@@ -44,7 +44,7 @@ function summary(topic: Topic): Child {
   const limits = [ms !== null && ms >= 0 && duration(ms / 1000), size !== null && size >= 0 && bytes(size)];
   return figures({
     Partitions: topic.partitions.length,
-    Offsets: grouped(topic.partitions.reduce((sum, { first, end }) => sum + end - first, 0)),
+    "Offsets kept": grouped(topic.partitions.reduce((sum, { first, end }) => sum + end - first, 0)),
     Retention: limits.filter(Boolean).join(" or ") || "for ever",
     Compacted: topic.compact ? "yes" : "no",
     Replicas: topic.replication,

@@ -89,7 +89,7 @@ export function dialog(): Tree {
   const onclose = (event: Event) => {
     if (!(event.target as HTMLDialogElement).open) dismissDialog();
   };
-  return tag("dialog", { "aria-labelledby": "question", onclose }, asking && content(asking));
+  return tag("dialog", { "aria-labelledby": "question", oncancel: dismissDialog, onclose }, asking && content(asking));
 }
 
 /** Call it after each drawing. */

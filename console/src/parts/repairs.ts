@@ -13,6 +13,8 @@ export interface Choice {
   name: string;
   description?: Child;
   several?: boolean;
+  /** If it is known. */
+  total?: number;
 }
 
 type Queued = { queued: number; not_replayable?: number } | Staged | { state: "finished" };
@@ -21,7 +23,7 @@ function again(verb: string, path: string, noun: string, effect: string, choice:
   return {
     title: `${verb} ${choice.name}?`,
     verb,
-    body: [choice.description, tag("p", {}, effect), choice.several && stagingFields()],
+    body: [choice.description, tag("p", {}, effect), choice.several && stagingFields(choice.total)],
     async perform(send, entries) {
       const answer = await send<Queued>(path, { ...choice.filter, staged: stagingOf(entries) });
       if ("queued" in answer) {

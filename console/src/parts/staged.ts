@@ -14,14 +14,16 @@ export function follow(retry: Staged): void {
   dismissed.delete(retry.id);
 }
 
-export function stagingFields(): Child {
+export function stagingFields(total = Infinity): Child {
+  // A first stage that takes them all would risk them all.
+  const size = Math.min(100, Math.ceil(total / 10));
   const whole = { type: "number", min: 1, required: true };
   return [
     checkbox("In stages: try a few first, and halt if they fail again", "staged", { checked: true }),
     tag(
       "div",
       { class: "staging" },
-      field("First stage", "size", { ...whole, value: 100 }),
+      field("First stage", "size", { ...whole, value: size }),
       field("Growth factor", "growth", { ...whole, value: 5 }),
       field("Pause", "pause", { value: "5s", required: true }),
       field("Must succeed, %", "success", { ...whole, min: 0, max: 100, step: "any", value: 99 }),
