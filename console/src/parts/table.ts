@@ -13,7 +13,8 @@ export function table<Row>(rows: Row[], key: (row: Row) => string | number, colu
   const headings = shown.map(([heading, , kind]) =>
     tag("th", { scope: "col", class: kind }, tag("span", { class: kind === "actions" && "unseen" }, heading)),
   );
-  const cells = (row: Row) => shown.map(([, cell, kind]) => tag("td", { class: kind }, cell(row)));
+  const cells = (row: Row) =>
+    shown.map(([heading, cell, kind]) => tag("td", { class: kind, "data-heading": heading }, cell(row)));
   const head = tag("thead", {}, tag("tr", {}, headings));
   const body = rows.map((row) => tag("tr", { key: key(row) }, cells(row)));
   return tag("div", { class: "scroller" }, tag("table", {}, head, tag("tbody", {}, body)));
