@@ -27,7 +27,7 @@ if(PAWL_PRECOMPILE)
 endif()
 
 # The folders of src/, each of which may use only those before it. scripts/lint checks that.
-set(PAWL_LAYERS core io codec schemas handlers store state runner log sources sinks jobs views config engine ops verify cli)
+set(PAWL_LAYERS core io codec schemas handlers store state runner log sources sinks jobs views config engine ops server library verify cli)
 
 add_library(pawl STATIC)
 add_library(pawl::pawl ALIAS pawl)
@@ -62,6 +62,7 @@ target_compile_definitions(pawl_core PRIVATE PAWL_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(src/codec/json.cpp src/schemas/json_schema.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(pawl_io PRIVATE ZLIB_CONST)
 
+include(cmake/console.cmake)
 include(cmake/install.cmake)
 
 if(PAWL_TESTS)

@@ -11,7 +11,7 @@ using namespace pawl::detail;
 class Answerer final : public HttpService {
  public:
   std::expected<std::size_t, HttpResponse> admit(const HttpRequest& /*head*/) override { return SIZE_MAX / 2; }
-  void handle(HttpRequest /*request*/, Respond respond) override { respond({.json = R"({"received":1})"}); }
+  void handle(HttpRequest /*request*/, Respond respond) override { respond({.body = R"({"received":1})"}); }
   bool tick() override { return true; }
 };
 

@@ -15,7 +15,8 @@ set(PAWL_DEPENDENCIES Threads::Threads SQLite::SQLite3 PostgreSQL::PostgreSQL ZL
 # Libraries whose CMake packages are missing, or named differently from one system to the next.
 foreach(entry IN ITEMS "csv;csv.h" "cctz;cctz/time_zone.h" "zstd;zstd.h" "yaml-cpp;yaml-cpp/yaml.h"
                        "rdkafka;librdkafka/rdkafka.h" "microhttpd;microhttpd.h" "avro;avro.h"
-                       "protobuf;google/protobuf/descriptor.h" "pcre2-8;pcre2.h")
+                       "protobuf;google/protobuf/descriptor.h" "pcre2-8;pcre2.h"
+                       "prometheus-cpp-core;prometheus/text_serializer.h")
   list(GET entry 0 library)
   list(GET entry 1 header)
   find_library(PAWL_${library}_LIBRARY ${library} REQUIRED)

@@ -10,6 +10,7 @@
 
 #include <pawl/clock.hpp>
 #include <pawl/job.hpp>
+#include <pawl/metrics.hpp>
 #include <pawl/pipeline.hpp>
 #include <pawl/report.hpp>
 #include <pawl/result.hpp>
@@ -48,6 +49,9 @@ struct Settings {
   SchemaRegistry schema_registry{};
   Listen listen{};
   Listen webhook_listen{};
+  std::string admin_token{};
+  std::string read_token{};
+  std::vector<std::string> redact{};
   std::vector<Topic> topics{};
   std::vector<Pipeline> pipelines{};
   std::vector<View> views{};
@@ -57,6 +61,8 @@ struct Settings {
   Keep keep{};
   Logging log{};
   Duration shutdown_timeout = std::chrono::seconds{30};
+  Duration stall_time = std::chrono::minutes{1};
+  bool listen_in_drain = false;           // A drain otherwise leaves `listen` to the run that it may be beside.
   std::filesystem::path directory = ".";  // What relative paths start from.
   std::shared_ptr<Clock> clock{};         // By default the system's.
   // Whether this process also writes to the SQLite file through connections of its own, which Pawl cannot
@@ -80,7 +86,8 @@ class Engine {
   Engine& operator=(Engine&&) noexcept;
   ~Engine();  // Stops.
 
-  // Begins a run that follows the sources on threads of its own.
+  // Begins a run that follows the sources on threads of its own, and serves `listen`. If that port cannot be opened,
+  // the run ends at once, and its summary has the `trouble`.
   void start();
   // Commits what is in flight, within `shutdown_timeout`, and ends the run.
   Summary stop();
@@ -94,6 +101,8 @@ class Engine {
 
   // The current or the last run.
   [[nodiscard]] Summary summary() const;
+  // Those of the current or the last run, and those of the store, which it counts unless `listen` has just done so.
+  [[nodiscard]] std::vector<Metric> metrics();
   // Reads the store.
   [[nodiscard]] Result<Table> query(std::string_view sql, const Values& parameters = {});
   [[nodiscard]] Result<std::vector<DeadLetter>> dead_letters(std::string_view pipeline);

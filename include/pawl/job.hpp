@@ -70,6 +70,7 @@ struct StoredJob {
   std::string state{};
   std::int64_t attempts = 0;  // Those that failed.
   std::string reason{};       // Of the last of them.
+  std::string cause{};        // That reason without what it quotes of the payload.
   std::vector<FailedAttempt> history{};
 };
 

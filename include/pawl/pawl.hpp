@@ -10,6 +10,7 @@
 #include <pawl/handler.hpp>
 #include <pawl/job.hpp>
 #include <pawl/leased.hpp>
+#include <pawl/metrics.hpp>
 #include <pawl/pipeline.hpp>
 #include <pawl/publisher.hpp>
 #include <pawl/record.hpp>

@@ -65,6 +65,9 @@ class Publisher {
   // report, which may be a failure.
   [[nodiscard]] bool flush(Duration timeout);
 
+  // The `pawl_publish_` metrics of its events, with no `pipeline` label.
+  [[nodiscard]] std::vector<Metric> metrics() const;
+
  private:
   class Parts;
   explicit Publisher(std::unique_ptr<Parts> parts);

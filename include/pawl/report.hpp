@@ -57,7 +57,7 @@ struct JobReport {
 struct Summary {
   std::map<std::string, PipelineReport> pipelines{};
   std::map<std::string, JobReport> jobs{};
-  std::string trouble{};  // Why schedules or staged retries could not be kept, if they could not.
+  std::string trouble{};  // Why schedules or staged retries could not be kept, or `listen` not be served.
 
   [[nodiscard]] bool failed() const;
   // Whether the run made a dead letter or an incident, or left an unfinished record.
@@ -69,6 +69,7 @@ struct DeadLetter {
   std::string pipeline{};
   std::string failure_class{};  // reject, conflict, or retry when its attempts ran out.
   std::string reason{};
+  std::string cause{};   // The reason without what it quotes of the record, and so the same for many.
   std::string origin{};  // "sales.csv:212"
   std::string file{};
   std::int64_t line = 0;

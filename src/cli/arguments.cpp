@@ -24,6 +24,7 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
     add_setup();
     add_run();
     add_reading();
+    add_care();
     add_pipeline();
     add_dead_letters();
     add_topics();
@@ -135,11 +136,29 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
         ->type_name("NAME");
     run.add_option("--log-format", given_.log_format, "The form of the log on standard error")
         ->check(CLI::IsMember({"text", "json"}));
+    add_text(run, "--listen", given_.listen, "In place of `listen`, or off. A drain serves only if it is given this")
+        ->type_name("ADDRESS");
+  }
+
+  void add_care() {
+    add(app_, "doctor", doctor_command, "Find out what is stuck and why, and what to do next", "pawl doctor");
+    CLI::App& console = add(app_, "console", console_command, "Serve the console and the API, and run nothing",
+                            "pawl console\n  pawl console --listen 127.0.0.1:8080");
+    add_text(console, "--listen", given_.listen, "Where (default: `listen`, or else 127.0.0.1:7295)")
+        ->type_name("ADDRESS");
+    CLI::App& backup = add_change(app_, "backup", backup_command, "Copy a SQLite store, also while it is in use",
+                                  "pawl backup backups/monday.db");
+    add_text(backup, "FILE", given_.file, "The copy")->required();
+    backup.add_flag("--force", given_.force, "Replace the file if it exists");
+    CLI::App& restore = add_change(app_, "restore", restore_command, "Replace a SQLite store with a backup",
+                                   "pawl restore backups/monday.db --yes");
+    add_text(restore, "FILE", given_.file, "The backup")->required();
   }
 
   void add_reading() {
     add(app_, "status", status_command, "Show the state, totals and lag of each pipeline and job type",
-        "pawl status --json");
+        "pawl status --json\n  pawl status --watch")
+        .add_flag("--watch", given_.watch, "Show it again every second, until Ctrl-C");
     add(app_, "sql", sql_command, "Read the store", "pawl sql \"SELECT city, total FROM revenue ORDER BY total DESC\"")
         .add_option("QUERY", given_.sql, "One statement, which can only read")
         ->required();
@@ -226,6 +245,7 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
     app.add_option("--class", given_.failure_class, "Those of this class")
         ->check(CLI::IsMember({"reject", "conflict", "retry"}));
     app.add_option("--reason", given_.reason, "Those whose reason holds this text");
+    add_text(app, "--cause", given_.cause, "Those with just this cause; see `pawl dlq causes`");
     app.add_flag("--all", given_.all, "Every one");
     return app;
   }
@@ -235,6 +255,7 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
                         "pawl dlq list\n  pawl dlq replay --all");
     with_limit(with_filters(add(dlq, "list", dlq_list_command, "List them, oldest first",
                                 "pawl dlq list --pipeline sales --class conflict")));
+    add(dlq, "causes", causes_command, "Count them by what went wrong", "pawl dlq causes");
     with_filters(add(dlq, "show", dlq_show_command, "Show them with their bytes",
                      "pawl dlq show 7\n  pawl dlq show --all --raw > to-mend.jsonl"))
         .add_flag("--raw", given_.raw, "Print only the original bytes, each with a line end");
@@ -378,6 +399,7 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
     add_text(app, "--key", job.key, "Those with this business, exclusive or unique key");
     add_text(app, "--unique-key", job.unique_key, "The unfinished one with this unique key");
     add_text(app, "--reason", given_.reason, "Those whose last error holds this text");
+    add_text(app, "--cause", given_.cause, "Those with just this cause; see `pawl incident causes`");
     app.add_flag("--all", given_.all, "Every one that the other filters leave");
     return app;
   }
@@ -459,6 +481,7 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
     incidents.callback([this] { given_.job.incident_command = given_.job.incidents = true; });
     with_limit(with_incident_filters(
         add(incidents, "list", job_list_command, "List them, oldest first", "pawl incident list --type send_notice")));
+    add(incidents, "causes", causes_command, "Count them by what went wrong", "pawl incident causes");
     with_incident_filters(add(incidents, "show", job_show_command, "Show them with their payloads and failed attempts",
                               "pawl incident show 7"));
     with_stages(with_incident_filters(

@@ -4,6 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "core/secrets.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 #include "ops/check.hpp"
@@ -15,7 +16,7 @@ std::string json_of(const std::vector<Explanation>& explanations, bool with_slot
   JsonObject by_name;
   for (const Explanation& explanation : explanations) {
     JsonObject object;
-    for (const auto& [topic, fact] : explanation.facts) object.add(topic, fact);
+    for (const auto& [topic, fact] : explanation.facts) object.add(topic, without_secrets(fact));
     std::vector<std::string> slots;
     std::ranges::transform(explanation.next, std::back_inserter(slots), timestamp_text);
     if (with_slots) object.add_json("next", json_strings(slots));
@@ -26,7 +27,7 @@ std::string json_of(const std::vector<Explanation>& explanations, bool with_slot
 
 void print(const std::vector<Explanation>& explanations, std::string_view kind) {
   const auto line = [](std::string_view topic, std::string_view text) {
-    fmt::print("  {:<10} {}\n", topic, printable(text));
+    fmt::print("  {:<10} {}\n", topic, printable(without_secrets(std::string{text})));
   };
   for (const Explanation& explanation : explanations) {
     fmt::print("\n{}{}\n", kind, explanation.name);
@@ -41,15 +42,16 @@ void print(const std::vector<Explanation>& explanations, std::string_view kind) 
 Result<Exit> check_command(const Invocation& invocation) {
   const Settings settings = PAWL_TRY(settings_for(invocation));
   const Explanations explanations = PAWL_TRY(check_settings(settings));
+  const std::string store = masked(settings.store);
   if (invocation.json) {
     print_json(JsonObject{}
-                   .add("store", masked(settings.store))
+                   .add("store", store)
                    .add_json("pipelines", json_of(explanations.pipelines))
                    .add_json("jobs", json_of(explanations.jobs))
                    .add_json("schedules", json_of(explanations.schedules, true)));
     return Exit::fine;
   }
-  fmt::print("{} is valid. The store is {}.\n", invocation.settings_file, printable(masked(settings.store)));
+  fmt::print("{} is valid. The store is {}.\n", invocation.settings_file, printable(store));
   print(explanations.pipelines, "");
   print(explanations.jobs, "job type ");
   print(explanations.schedules, "schedule ");

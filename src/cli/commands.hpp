@@ -22,6 +22,11 @@ Result<Exit> settings_command(const Invocation& invocation);
 Result<Exit> run_command(const Invocation& invocation);
 
 Result<Exit> status_command(const Invocation& invocation);
+Result<Exit> doctor_command(const Invocation& invocation);
+Result<Exit> console_command(const Invocation& invocation);
+Result<Exit> backup_command(const Invocation& invocation);
+Result<Exit> restore_command(const Invocation& invocation);
+Result<Exit> causes_command(const Invocation& invocation);  // Of `dlq` and of `incident`.
 Result<Exit> sql_command(const Invocation& invocation);
 Result<Exit> audit_command(const Invocation& invocation);
 

@@ -5,18 +5,12 @@
 
 #include "cli/commands.hpp"
 #include "cli/topic_choice.hpp"
-#include "codec/json.hpp"
-#include "core/json_text.hpp"
 #include "core/text.hpp"
 #include "log/scan.hpp"
+#include "ops/forms.hpp"
 
 namespace pawl::detail {
 namespace {
-
-void add_bytes(JsonObject& object, const std::string& name, Cell bytes) {
-  object.add(name, to_value(bytes, Type::text));
-  if (!is_utf8(bytes.text())) object.add(name + "_hex", Bytes{std::string{bytes.text()}});
-}
 
 // One that cannot be read keeps its bytes. The result is valid until the next call.
 Result<LogRecord> as_json(Unpacker& unpacker, Batch& batch, const PartitionId& partition, LogRecord record) {
@@ -36,9 +30,9 @@ std::string json_of(const PartitionId& partition, const LogRecord& record) {
   object.add("partition", partition.number)
       .add("offset", record.offset)
       .add("time", to_value(record.time, Type::timestamp));
-  add_bytes(object, "key", record.key);
+  add_bytes(object, "key", copy_of(record.key));
   object.add_json("headers", headers_to_json(unpack_pairs(record.headers)));
-  add_bytes(object, "value", record.value);
+  add_bytes(object, "value", copy_of(record.value));
   return object.text();
 }
 

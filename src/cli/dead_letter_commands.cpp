@@ -3,7 +3,6 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/staged_command.hpp"
-#include "codec/json.hpp"
 #include "core/text.hpp"
 #include "ops/dead_letter_actions.hpp"
 
@@ -14,42 +13,14 @@ DeadLetterFilter filter_of(const Invocation& invocation) {
   return {.ids = invocation.ids,
           .pipeline = invocation.pipeline,
           .failure_class = invocation.failure_class,
-          .reason = invocation.reason};
+          .reason = invocation.reason,
+          .cause = invocation.cause};
 }
 
 Result<DeadLetterFilter> chosen_by(const Invocation& invocation) {
-  if (!invocation.all && invocation.ids.empty() &&
-      (invocation.pipeline + invocation.failure_class + invocation.reason).empty()) {
-    return fatal("say which dead letters: their ids, --pipeline, --class, --reason, or --all");
-  }
+  if (!invocation.all && filter_of(invocation) == DeadLetterFilter{})
+    return fatal("say which dead letters: their ids, --pipeline, --class, --cause, --reason, or --all");
   return filter_of(invocation);
-}
-
-std::vector<std::pair<std::string, Value>> facts_of(const DeadLetter& letter) {
-  return {{"id", letter.id},
-          {"pipeline", letter.pipeline},
-          {"class", letter.failure_class},
-          {"reason", letter.reason},
-          {"origin", letter.origin},
-          {"attempts", letter.attempts},
-          {"file", letter.file.empty() ? Value{} : letter.file},
-          {"line", letter.file.empty() ? Value{} : letter.line},
-          {"topic", or_null(letter.topic)},
-          {"group", or_null(letter.group)},
-          {"partition", letter.partition},
-          {"offset", letter.message.offset},
-          {"first_failure", timestamp_text(letter.first_failure)},
-          {"last_failure", timestamp_text(letter.last_failure)},
-          {"trace_id", or_null(letter.trace_id)},
-          {"version", letter.version},
-          {"replayable", letter.replayable},
-          {"queued", letter.queued}};
-}
-
-JsonObject json_of(const DeadLetter& letter) {
-  JsonObject object;
-  for (const auto& [name, value] : facts_of(letter)) object.add(name, value);
-  return object;
 }
 
 void show(const DeadLetter& letter, const Invocation& invocation) {
@@ -58,9 +29,10 @@ void show(const DeadLetter& letter, const Invocation& invocation) {
   if (invocation.raw) {
     fmt::print("{}\n", bytes);
   } else if (invocation.json) {
-    JsonObject object = json_of(letter);
-    object.add("key", message.key).add_json("headers", headers_to_json(message.headers)).add("payload", message.value);
-    print_json(is_utf8(bytes) ? object : object.add("payload_hex", Bytes{bytes}));
+    JsonObject object = facts_json(facts_of(letter));
+    add_bytes(object.add("key", message.key).add_json("headers", headers_to_json(message.headers)), "payload",
+              message.value);
+    print_json(object);
   } else {
     for (const auto& [name, value] : facts_of(letter)) {
       if (!value.is_null() && name != "file" && name != "line") fmt::print("{:<14} {}\n", name, value.text());
@@ -79,7 +51,7 @@ Result<Exit> dlq_list_command(const Invocation& invocation) {
   PAWL_TRY(visit_dead_letters(desk, filter_of(invocation), false, invocation.limit > 0 ? invocation.limit : INT64_MAX,
                               [&](const DeadLetter& letter) {
                                 if (invocation.json) {
-                                  print_json(json_of(letter));
+                                  print_json(facts_json(facts_of(letter)));
                                 } else {
                                   table.rows.push_back(
                                       {letter.id, letter.pipeline, letter.failure_class, letter.origin, letter.attempts,

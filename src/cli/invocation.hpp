@@ -108,6 +108,8 @@ struct Invocation {
   std::string wait = "30s";
   std::vector<std::string> only{};
   std::string log_format{};
+  std::string listen{};
+  bool watch = false;
 
   std::string sql{};
   std::int64_t limit = 0;  // None.
@@ -124,6 +126,7 @@ struct Invocation {
   std::string pipeline{};
   std::string failure_class{};
   std::string reason{};
+  std::string cause{};
   bool all = false;
   bool raw = false;
 

@@ -33,6 +33,7 @@ Result<JobFilter> job_filter_of(const Invocation& invocation) {
                    .unique_key = given.unique_key,
                    .state = given.state,
                    .reason = invocation.reason,
+                   .cause = invocation.cause,
                    .failed = given.failed,
                    .incident = given.incidents};
   if (given.due) filter.due_for = Duration{};

@@ -43,7 +43,7 @@ Result<Exit> set_suspended(const Invocation& invocation, bool suspended) {
   Desk desk = PAWL_TRY(desk_for(invocation));
   JobControl jobs = PAWL_TRY(open_jobs(desk, filter));
   const char* deed = suspended ? "suspended" : "resumed";
-  if (invocation.all || filter != JobFilter{.type = filter.type}) {
+  if (invocation.all || !is_whole_type(filter)) {
     return tell(invocation, deed, PAWL_TRY(jobs.set_suspended(filter, suspended)));
   }
   const std::int64_t count = PAWL_TRY(jobs.set_type_suspended(filter.type, suspended));

@@ -3,7 +3,6 @@
 #include "cli/commands.hpp"
 #include "cli/job_choice.hpp"
 #include "cli/output.hpp"
-#include "codec/json.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 #include "ops/job_actions.hpp"
@@ -11,37 +10,11 @@
 namespace pawl::detail {
 namespace {
 
-std::vector<std::pair<std::string, Value>> facts_of(const StoredJob& stored) {
-  const Job& job = stored.job;
-  return {{"id", stored.id},
-          {"type", job.type},
-          {"state", stored.state},
-          {"priority", job.priority},
-          {"run_at", timestamp_text(job.run_at.value_or(Instant{}))},
-          {"exclusive_key", or_null(job.exclusive_key)},
-          {"unique_key", or_null(job.unique_key)},
-          {"business_key", or_null(job.business_key)},
-          {"attempts", stored.attempts},
-          {"reason", or_null(stored.reason)}};
-}
-
-JsonObject json_of(const StoredJob& job) {
-  JsonObject object;
-  for (const auto& [name, value] : facts_of(job)) object.add(name, value);
-  return object;
-}
-
 void show_json(const StoredJob& stored) {
-  std::vector<std::string> history;
-  for (const auto& [attempt, time, reason] : stored.history) {
-    history.push_back(
-        JsonObject{}.add("attempt", attempt).add("time", timestamp_text(time)).add("reason", reason).text());
-  }
-  const Job& job = stored.job;
-  JsonObject object = json_of(stored);
-  object.add_json("history", "[" + join(history, ",") + "]");
-  object.add_json("headers", headers_to_json(job.headers)).add("payload", job.payload);
-  print_json(is_utf8(job.payload) ? object : object.add("payload_hex", Bytes{job.payload}));
+  JsonObject object = facts_json(facts_of(stored));
+  object.add_json("history", history_json(stored.history)).add_json("headers", headers_to_json(stored.job.headers));
+  add_bytes(object, "payload", stored.job.payload);
+  print_json(object);
 }
 
 void show_text(const StoredJob& stored) {
@@ -84,7 +57,7 @@ Result<Exit> job_list_command(const Invocation& invocation) {
   Table table = empty_list(incidents);
   PAWL_TRY(jobs.visit(filter, false, invocation.limit > 0 ? invocation.limit : INT64_MAX, [&](const StoredJob& job) {
     if (invocation.json) {
-      print_json(json_of(job));
+      print_json(facts_json(facts_of(job)));
     } else {
       table.rows.push_back(row_of(job, incidents));
     }

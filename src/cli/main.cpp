@@ -7,6 +7,8 @@
 #include <new>
 
 #include "cli/commands.hpp"
+#include "config/validation.hpp"
+#include "core/secrets.hpp"
 #include "core/text.hpp"
 #include "io/system.hpp"
 
@@ -15,6 +17,12 @@ namespace pawl::detail {
 Result<Settings> settings_for(const Invocation& invocation) {
   Settings settings = PAWL_TRY(load_settings(invocation.settings_file));
   settings.shares_sqlite = false;
+  if (invocation.listen.empty()) return settings;
+  settings.listen_in_drain = true;
+  settings.listen =
+      invocation.listen == "off" ? Listen{} : Listen{.address = invocation.listen, .tls = settings.listen.tls};
+  if (const std::optional<Mistake> mistake = find_mistake(settings))
+    return fatal("with that --listen: " + mistake->message);
   return settings;
 }
 
@@ -27,7 +35,7 @@ Result<Desk> desk_for(const Invocation& invocation) { return desk_for(PAWL_TRY(s
 namespace {
 
 Exit complain(const Error& error) {
-  std::fputs(("pawl: " + printable(error.text(), 4000) + "\n").c_str(), stderr);
+  std::fputs(("pawl: " + printable(without_secrets(error.text()), 4000) + "\n").c_str(), stderr);
   return error.outcome == Outcome::fatal ? Exit::misused : Exit::failed;
 }
 

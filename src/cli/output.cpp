@@ -32,20 +32,9 @@ bool is_number(const Value& value) {
 
 void print_json(const JsonObject& object) { fmt::print("{}\n", object.text()); }
 
-void add_counts(JsonObject& object, const Counts& counts) {
-  object.add("read", counts.read).add("done", counts.done).add("duplicate", counts.duplicate);
-  object.add("ignored", counts.ignored).add("dead", counts.dead);
-}
-
 std::string short_time(Instant instant) {
   const std::string text = timestamp_text(instant);
   return text.substr(0, text.find('.')) + "Z";
-}
-
-JsonObject row_json(const Table& table, const Values& row) {
-  JsonObject object;
-  for (std::size_t i = 0; i < row.size(); ++i) object.add(table.columns[i], row[i]);
-  return object;
 }
 
 void print_table(const Table& table, bool json) {

@@ -10,6 +10,7 @@
 #include "cli/invocation.hpp"
 #include "core/json_text.hpp"
 #include "core/nullable.hpp"
+#include "ops/forms.hpp"
 
 namespace pawl::detail {
 
@@ -18,8 +19,6 @@ void print_table(const Table& table, bool json);
 // Those that have rows, with a line between them; the first if none has.
 void print_tables(const std::vector<Table>& tables);
 void print_json(const JsonObject& object);
-[[nodiscard]] JsonObject row_json(const Table& table, const Values& row);
-void add_counts(JsonObject& object, const Counts& counts);
 // To the second, for people.
 [[nodiscard]] std::string short_time(Instant instant);
 

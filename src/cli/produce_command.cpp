@@ -52,9 +52,9 @@ Result<KafkaProperties> properties_of(const Invocation& invocation, const Settin
 }
 
 // Tells what became of the lines, and keeps those that were not published.
-class Tally {
+class LineCounts {
  public:
-  explicit Tally(const Invocation& invocation)
+  explicit LineCounts(const Invocation& invocation)
       : invocation_{invocation},
         path_{invocation.topics.rejects.empty() ? fmt::format("{:.200}-{}.rejects", invocation.topic, new_run_id())
                                                 : invocation.topics.rejects} {}
@@ -128,7 +128,7 @@ class Tally {
 };
 
 // Returns whether it got to the end.
-Result<bool> pump(LineInput& input, LinePublisher& publisher, const Tally& tally) {
+Result<bool> pump(LineInput& input, LinePublisher& publisher, const LineCounts& tally) {
   while (!publisher.halted() && !tally.cannot_keep() && !interrupted()) {
     auto lines = std::make_unique<Batch>();
     const Result<bool> more = input.read(*lines, 20ms);
@@ -155,7 +155,7 @@ Result<Exit> topic_produce_command(const Invocation& invocation) {
   const std::unique_ptr<Producer> producer = PAWL_TRY(log->producer({}));
 
   catch_interrupts();
-  Tally tally{invocation};
+  LineCounts tally{invocation};
   LinePublisher publisher{*producer, std::move(options), [&tally](const LineFate& line) { tally.take(line); }};
   const Result<bool> finished = pump(*input, publisher, tally);
   publisher.flush();

@@ -4,13 +4,14 @@
 
 #include <algorithm>
 #include <atomic>
-#include <csignal>
 #include <thread>
 
 #include "cli/commands.hpp"
 #include "cli/job_choice.hpp"
 #include "cli/progress_bar.hpp"
 #include "cli/run_summary.hpp"
+#include "cli/signals.hpp"
+#include "core/secrets.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 #include "io/system.hpp"
@@ -20,29 +21,6 @@ namespace pawl::detail {
 namespace {
 
 using namespace std::chrono_literals;
-
-// Blocks its signals in this thread and in all that it starts, so that they can be waited for.
-class Signals {
- public:
-  Signals() {
-    sigemptyset(&set_);
-    for (const int number : {SIGINT, SIGTERM, SIGUSR1}) sigaddset(&set_, number);
-    pthread_sigmask(SIG_BLOCK, &set_, nullptr);
-    static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));  // A limit on file sizes is then a full disk like any other.
-  }
-
-  static void wake() { kill(getpid(), SIGUSR1); }
-
-  // Waits a moment, and returns whether a stop was asked for.
-  [[nodiscard]] bool await_stop() const {
-    const timespec moment{.tv_sec = 0, .tv_nsec = 100'000'000};
-    const int number = sigtimedwait(&set_, nullptr, &moment);
-    return number == SIGINT || number == SIGTERM;
-  }
-
- private:
-  sigset_t set_{};
-};
 
 // Each call in flight takes a socket or some pipes, and the usual limit is 1024. Children inherit it, and some close
 // every descriptor up to it, so it goes no higher than is of use.
@@ -60,6 +38,8 @@ bool all_ended(const Summary& summary, const Settings& settings) {
   };
   // Schedules keep a run going, but not one that has failed in all else.
   const bool scheduling = !settings.schedules.empty() && !summary.failed();
+  const bool only_serving = !settings.listen.address.empty() && summary.pipelines.empty() && summary.jobs.empty();
+  if (only_serving) return summary.failed();
   return !scheduling && std::ranges::all_of(summary.pipelines, ended) && std::ranges::all_of(summary.jobs, ended);
 }
 
@@ -129,7 +109,7 @@ Result<Exit> run_command(const Invocation& invocation) {
   if (std::ranges::any_of(settings.pipelines, prints_records)) dup2(STDERR_FILENO, STDOUT_FILENO);
   print_summary(summary, steady_clock().now() - begun, invocation.json);
   if (settings.log.level == LogLevel::off) print_failures(summary);
-  if (!summary.trouble.empty()) fmt::print(stderr, "pawl: {}\n", printable(summary.trouble));
+  if (!summary.trouble.empty()) fmt::print(stderr, "pawl: {}\n", printable(without_secrets(summary.trouble)));
   if (summary.failed()) return Exit::failed;
   return invocation.drain && !interrupted && summary.set_aside() ? Exit::set_aside : Exit::fine;
 }

@@ -50,29 +50,16 @@ Result<Staging> staging_of(const Invocation& invocation) {
   return fatal("--min-success must be a percentage from 0 to 100");
 }
 
-JsonObject json_of(const StagedRetry& retry, std::int64_t held_back) {
-  JsonObject object;
-  object.add("id", retry.id).add("action", retry.action).add("selection", retry.selection).add("state", retry.state);
-  object.add("stage", retry.stage).add("retried", retry.retried).add("held_back", held_back);
-  return object.add("reason", or_null(retry.reason));
-}
-
 Result<Exit> follow(const Invocation& invocation, Desk& desk, std::optional<StagedProgress> progress) {
-  if (!progress) {
-    if (invocation.json) {
-      print_json(JsonObject{}.add("state", "finished").add("stage", 0).add("retried", 0).add("held_back", 0));
-    } else {
-      fmt::print("There is nothing to retry.\n");
-    }
-    return Exit::fine;
-  }
-  if (!invocation.staged.detach) PAWL_TRY(watch(desk, *progress));
+  if (progress && !invocation.staged.detach) PAWL_TRY(watch(desk, *progress));
   if (invocation.json) {
-    print_json(json_of(progress->retry, progress->held_back));
-  } else {
+    print_json(json_of(progress));
+  } else if (progress) {
     print_standing(*progress);
+  } else {
+    fmt::print("There is nothing to retry.\n");
   }
-  return progress->retry.state == "halted" ? Exit::failed : Exit::fine;
+  return progress && progress->retry.state == "halted" ? Exit::failed : Exit::fine;
 }
 
 }  // namespace pawl::detail

@@ -5,13 +5,11 @@
 #include <optional>
 
 #include "cli/invocation.hpp"
-#include "core/json_text.hpp"
 #include "ops/staging.hpp"
 
 namespace pawl::detail {
 
 [[nodiscard]] Result<Staging> staging_of(const Invocation& invocation);
-[[nodiscard]] JsonObject json_of(const StagedRetry& retry, std::int64_t held_back);
 
 // Tells of each stage for as long as a run is carrying the retry out, and then how it stands.
 [[nodiscard]] Result<Exit> follow(const Invocation& invocation, Desk& desk, std::optional<StagedProgress> progress);

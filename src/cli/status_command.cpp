@@ -1,74 +1,23 @@
 #include <fmt/core.h>
+#include <unistd.h>
+
+#include <thread>
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "cli/staged_command.hpp"
+#include "cli/topic_choice.hpp"
+#include "core/secrets.hpp"
 #include "core/text.hpp"
-#include "ops/status.hpp"
 
 namespace pawl::detail {
 namespace {
 
-Value time_or_null(std::optional<Instant> time) { return time ? timestamp_text(*time) : Value{}; }
+using namespace std::chrono_literals;
 
-// The states of unfinished jobs, and what their counts are called.
-constexpr std::array<std::pair<const char*, const char*>, 8> job_counts{{{"incoming", "incoming"},
-                                                                         {"scheduled", "scheduled"},
-                                                                         {"retrying", "retrying"},
-                                                                         {"blocked", "blocked"},
-                                                                         {"ready", "ready"},
-                                                                         {"running", "running"},
-                                                                         {"suspended", "suspended"},
-                                                                         {"incident", "incidents"}}};
+constexpr Duration watch_interval = 1s;
 
-std::int64_t count_of(const JobTypeStatus& type, const char* state) {
-  const auto found = type.jobs.find(state);
-  return found == type.jobs.end() ? 0 : found->second;
-}
-
-std::string json_of(const PipelineStatus& pipeline) {
-  JsonObject object;
-  object.add("state", pipeline.state).add("reason", or_null(pipeline.reason));
-  add_counts(object, pipeline.totals);
-  object.add("parked", pipeline.parked).add("dead_letters", pipeline.dead_letters);
-  object.add("lag_bytes", pipeline.backlog ? pipeline.backlog->bytes : Value{});
-  object.add("lag_files", pipeline.backlog ? pipeline.backlog->files : Value{});
-  object.add("lag_records", pipeline.lag ? pipeline.lag->records : Value{});
-  object.add("oldest_waiting", time_or_null(pipeline.lag ? pipeline.lag->oldest : std::nullopt));
-  return object.add("last_commit", time_or_null(pipeline.committed_at)).text();
-}
-
-std::string json_of(const JobTypeStatus& type) {
-  JsonObject object;
-  object.add("state", type.state).add("reason", or_null(type.reason)).add("done", type.done);
-  for (const auto& [state, name] : job_counts) object.add(name, count_of(type, state));
-  return object.text();
-}
-
-std::string json_of(const ScheduleStatus& schedule) {
-  return JsonObject{}.add("job", schedule.job).add("next", time_or_null(schedule.next)).text();
-}
-
-std::string json_of(const OldestTransaction& oldest) {
-  const Value seconds = oldest.age ? std::chrono::duration<double>{*oldest.age}.count() : Value{};
-  return JsonObject{}.add("pid", oldest.pid).add("application", oldest.application).add("seconds", seconds).text();
-}
-
-void print_status_json(const Status& status) {
-  const auto by_name = [](const auto& parts) {
-    JsonObject object;
-    for (const auto& part : parts) object.add_json(part.name, json_of(part));
-    return object.text();
-  };
-  std::vector<std::string> staged;
-  for (const auto& [retry, held_back] : status.staged) staged.push_back(json_of(retry, held_back).text());
-  print_json(
-      JsonObject{}
-          .add_json("pipelines", by_name(status.pipelines))
-          .add_json("jobs", by_name(status.jobs))
-          .add_json("schedules", by_name(status.schedules))
-          .add_json("staged", "[" + join(staged, ",") + "]")
-          .add_json("oldest_transaction", status.oldest_transaction ? json_of(*status.oldest_transaction) : "null"));
+std::string ago(std::optional<Instant> time, Instant now) {
+  return time ? duration_text(std::max(now - *time, Duration{})) + " ago" : "never";
 }
 
 std::string lag_text(const PipelineStatus& pipeline, Instant now) {
@@ -83,14 +32,13 @@ std::string lag_text(const PipelineStatus& pipeline, Instant now) {
 }
 
 Table pipeline_table(const Status& status) {
-  Table table{
-      .columns = {"pipeline", "state", "done", "duplicate", "ignored", "parked", "dead letters", "lag", "last commit"}};
+  Table table{.columns = {"pipeline", "state", "done", "duplicate", "ignored", "parked", "dead letters", "dead/min",
+                          "lag", "last commit"}};
   for (const PipelineStatus& pipeline : status.pipelines) {
     const Counts& totals = pipeline.totals;
-    table.rows.push_back(
-        {pipeline.name, pipeline.state, totals.done, totals.duplicate, totals.ignored, pipeline.parked,
-         pipeline.dead_letters, lag_text(pipeline, status.now),
-         pipeline.committed_at ? duration_text(status.now - *pipeline.committed_at) + " ago" : "never"});
+    table.rows.push_back({pipeline.name, pipeline.state, totals.done, totals.duplicate, totals.ignored, pipeline.parked,
+                          pipeline.dead_letters, pipeline.dead_letters_per_minute, lag_text(pipeline, status.now),
+                          ago(pipeline.committed_at, status.now)});
   }
   return table;
 }
@@ -98,10 +46,25 @@ Table pipeline_table(const Status& status) {
 Table job_table(const Status& status) {
   Table table{.columns = {"job type", "state", "done"}};
   for (const auto& [state, name] : job_counts) table.columns.emplace_back(name);
+  table.columns.emplace_back("last commit");
   for (const JobTypeStatus& type : status.jobs) {
-    Values& row = table.rows.emplace_back(Values{type.name, type.state, type.done});
-    for (const auto& [state, name] : job_counts) row.emplace_back(count_of(type, state));
+    Values& row = table.rows.emplace_back(Values{type.name, type.state, type.done()});
+    for (const auto& [state, name] : job_counts) row.emplace_back(type.jobs.in(state));
+    row.emplace_back(ago(type.committed_at, status.now));
   }
+  return table;
+}
+
+Table runner_table(const Status& status) {
+  Table table{.columns = {"runner", "host", "last poll", "failures in a row", "queue depth", "workers"}};
+  const auto add = [&](const std::string& queue, const std::vector<Vitals>& runners) {
+    for (const Vitals& one : runners) {
+      table.rows.push_back({queue, one.host, ago(one.polled_at, status.now), one.failures, one.queued,
+                            one.workers > 0 ? fmt::format("{} of {} busy", one.busy_workers, one.workers) : ""});
+    }
+  };
+  for (const PipelineStatus& pipeline : status.pipelines) add(pipeline.name, pipeline.runners);
+  for (const JobTypeStatus& type : status.jobs) add(queue_of(type.name), type.runners);
   return table;
 }
 
@@ -125,22 +88,44 @@ void print_reasons(const Status& status) {
     fmt::print("\n{} --staged ({}): {} in stage {}, with {} held back{}{}\n", retry.action, printable(retry.selection),
                retry.state, retry.stage, grouped(held_back), retry.reason.empty() ? "" : ": ", printable(retry.reason));
   }
-  if (const auto& oldest = status.oldest_transaction; oldest && oldest->age > std::chrono::minutes{1}) {
+  if (const auto& oldest = status.oldest_transaction; oldest && oldest->age > 1min) {
     fmt::print("\nPostgreSQL's process {} ({}) has had a transaction open for {}. Jobs get slower until it ends.\n",
                oldest->pid, printable(oldest->application), duration_text(oldest->age.value_or(Duration{})));
   }
+}
+
+void print_status(const Status& status, bool json) {
+  if (json) return print_json(json_of(status));
+  print_tables({pipeline_table(status), job_table(status), runner_table(status), schedule_table(status)});
+  print_reasons(status);
+}
+
+// It outlasts an outage of the store, and keeps its own counting to a fifth of the time.
+Result<> watch_status(Desk& desk, bool json) {
+  const bool redraws = !json && isatty(STDOUT_FILENO) != 0;
+  Clock& clock = steady_clock();
+  for (catch_interrupts(); !interrupted() && std::fflush(stdout) == 0;) {
+    const Instant begun = clock.now();
+    const Result<Status> status = read_status(desk);
+    if (!status && status.error().outcome != Outcome::unavailable) return Failure{status.error()};
+    if (!json) fmt::print("{}{}\n\n", redraws ? "\033[H\033[2J" : "\n", short_time(wall_clock().now()));
+    if (status) print_status(*status, json);
+    static_cast<void>(std::fflush(stdout));
+    if (!status) fmt::print(stderr, "warning: {}\n", printable(without_secrets(status.error().text())));
+    const Instant next = begun + std::max(watch_interval, 5 * (clock.now() - begun));
+    while (clock.now() < next && !interrupted()) std::this_thread::sleep_for(20ms);
+  }
+  return {};
 }
 
 }  // namespace
 
 Result<Exit> status_command(const Invocation& invocation) {
   Desk desk = PAWL_TRY(desk_for(invocation));
-  const Status status = PAWL_TRY(read_status(desk));
-  if (invocation.json) {
-    print_status_json(status);
+  if (invocation.watch) {
+    PAWL_TRY(watch_status(desk, invocation.json));
   } else {
-    print_tables({pipeline_table(status), job_table(status), schedule_table(status)});
-    print_reasons(status);
+    print_status(PAWL_TRY(read_status(desk)), invocation.json);
   }
   return Exit::fine;
 }

@@ -41,45 +41,6 @@ std::string policy_text(const Topic& topic) {
   return join(parts);
 }
 
-Table partition_table(const TopicDescription& description) {
-  Table table{.columns = {"partition", "first", "end"}};
-  for (const auto& [first, end] : description.ranges) table.rows.push_back({table.rows.size(), first, end});
-  return table;
-}
-
-Table lag_table(const TopicDescription& description, const std::map<int, std::int64_t>& offsets) {
-  Table table{.columns = {"partition", "next", "lag"}};
-  for (const auto& [partition, next] : offsets)
-    table.rows.push_back({partition, next, std::max<std::int64_t>(description.ranges.at(partition).end - next, 0)});
-  return table;
-}
-
-std::string json_array(const Table& table) {
-  std::vector<std::string> objects;
-  for (const Values& row : table.rows) objects.push_back(row_json(table, row).text());
-  return "[" + join(objects, ",") + "]";
-}
-
-JsonObject json_of(const TopicDescription& description) {
-  const Topic& topic = description.settings;
-  JsonObject groups;
-  for (const auto& [name, offsets] : description.groups) {
-    const Table lags = lag_table(description, offsets);
-    std::int64_t lag = 0;
-    for (const Values& row : lags.rows) lag += row.back().integer();
-    groups.add_json(name, JsonObject{}.add("lag", lag).add_json("partitions", json_array(lags)).text());
-  }
-  const bool expires = topic.retention.value_or(forever) != forever;
-  return JsonObject{}
-      .add("name", topic.name)
-      .add("retention_ms", expires ? *topic.retention / std::chrono::milliseconds{1} : Value{})
-      .add("retention_bytes", topic.retention_bytes)
-      .add("compact", topic.compact)
-      .add("replication", topic.replication)
-      .add_json("partitions", json_array(partition_table(description)))
-      .add_json("groups", groups.text());
-}
-
 }  // namespace
 
 Result<Exit> topic_create_command(const Invocation& invocation) {

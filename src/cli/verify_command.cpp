@@ -15,10 +15,10 @@ constexpr std::size_t rows_shown = 20;
 std::string rows_json(const Mismatch& mismatch, const std::vector<Values>& rows) {
   std::vector<std::string> objects;
   for (const Values& row : rows) objects.push_back(row_json({.columns = mismatch.columns}, row).text());
-  return "[" + join(objects, ",") + "]";
+  return json_array(objects);
 }
 
-std::string finding_json(const Finding& finding, const std::vector<SampleLine>& smallest) {
+std::string finding_json(const Flaw& finding, const std::vector<SampleLine>& smallest) {
   std::vector<std::string> records;
   for (const auto& [origin, text] : smallest)
     records.push_back(JsonObject{}.add("origin", origin).add("record", text).text());
@@ -31,7 +31,7 @@ std::string finding_json(const Finding& finding, const std::vector<SampleLine>& 
   }
   JsonObject object;
   object.add("kind", finding.kind).add("problem", finding.problem).add("advice", or_null(finding.advice));
-  return object.add_json("smallest_input", "[" + join(records, ",") + "]").add_json("tables", tables.text()).text();
+  return object.add_json("smallest_input", json_array(records)).add_json("tables", tables.text()).text();
 }
 
 std::string verification_json(const Verification& one) {
@@ -41,7 +41,7 @@ std::string verification_json(const Verification& one) {
   return object.add_json("finding", one.finding ? finding_json(*one.finding, one.smallest) : "null").text();
 }
 
-void print_mismatch(const Finding& finding, const Mismatch& mismatch) {
+void print_mismatch(const Flaw& finding, const Mismatch& mismatch) {
   Table table{.columns = mismatch.columns};
   table.columns.insert(table.columns.begin(), mismatch.table);
   const auto add = [&](const std::string& label, const std::vector<Values>& rows) {

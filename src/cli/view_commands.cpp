@@ -13,21 +13,6 @@
 namespace pawl::detail {
 namespace {
 
-JsonObject version_json(const VersionStatus& version) {
-  const PipelineStatus& pipeline = version.pipeline;
-  JsonObject checkpoints;
-  for (const Position& position : version.positions) checkpoints.add(position.shard, position.next);
-  const std::optional<Duration> time = version.catches_up;
-  JsonObject object;
-  object.add("view", version.view).add("version", pipeline.name).add("serving", version.serving);
-  object.add("state", pipeline.state).add("reason", or_null(pipeline.reason));
-  object.add("position", pipeline.totals.read).add_json("checkpoints", checkpoints.text());
-  object.add("lag", version.lag).add("lag_unit", pipeline.backlog ? "bytes" : "records");
-  object.add("rate", std::round(version.rate));
-  object.add("seconds_to_catch_up", time ? std::chrono::duration<double>{*time}.count() : Value{});
-  return object.add("dead_letters", pipeline.dead_letters);
-}
-
 Values version_row(const VersionStatus& version) {
   const PipelineStatus& pipeline = version.pipeline;
   const std::string lag = !version.lag       ? "unknown"
@@ -66,7 +51,7 @@ Result<Exit> view_list_command(const Invocation& invocation) {
   Table table{
       .columns = {"view", "version", "serving", "state", "position", "lag", "rate", "catches up", "dead letters"}};
   for (const VersionStatus& version : versions) {
-    if (invocation.json) print_json(version_json(version));
+    if (invocation.json) print_json(json_of(version));
     table.rows.push_back(version_row(version));
   }
   if (invocation.json) return Exit::fine;

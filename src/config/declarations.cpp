@@ -11,9 +11,16 @@ Group declare_settings(Settings& settings) {
       kafka_setting(settings.kafka,
                     "librdkafka's properties, such as `bootstrap.servers`. Without it, topics are kept in the store."),
       registry_setting(settings.schema_registry),
-      listen_setting("listen", settings.listen,
-                     "A port on loopback. It takes the webhooks unless they have their own."),
+      listen_setting(
+          "listen", settings.listen,
+          "The port of the console, the API, metrics and health, and of webhooks that have none of their own. "
+          "Off loopback it needs `admin_token`."),
       listen_setting("webhook_listen", settings.webhook_listen, "A port for the webhooks alone."),
+      secret_setting("admin_token", settings.admin_token,
+                     "What the API and the console ask for: 16 characters or more."),
+      secret_setting("read_token", settings.read_token, "Another, which changes nothing and sees no payloads."),
+      names("redact", settings.redact,
+            "What the API and the console hide in payloads: names of members, headers and columns, or JSON Pointers."),
       topics_setting(settings.topics),
       pipelines_setting(settings.pipelines),
       views_setting(settings.views),
@@ -33,6 +40,8 @@ Group declare_settings(Settings& settings) {
              choice("format", settings.log.format, {"text", "json"}, "`json` writes one object a line.")},
             "The log, which goes to standard error."),
       duration("shutdown_timeout", settings.shutdown_timeout, "How long a stop may take to commit what is in flight."),
+      duration("stall_time", settings.stall_time,
+               "How long work may wait with no progress before `status`, `doctor` and `/healthz` say so."),
   };
 }
 

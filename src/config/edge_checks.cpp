@@ -1,9 +1,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "codec/csv.hpp"
 #include "config/checker.hpp"
+#include "core/secrets.hpp"
 #include "handlers/handlers.hpp"
 #include "handlers/header_text.hpp"
 #include "io/address.hpp"
@@ -22,9 +24,36 @@ void check_listen(Checker& checker, const Listen& listen, const std::string& key
                   "`tls` needs both a `certificate` and a `key`");
   if (listen.address.empty() && listen.tls.key.empty()) return;
   const Result<ListenAddress> address = ListenAddress::parse(listen.address);
-  if (!address) return checker.require(false, {key}, fmt::format("`{}`: {}", key, address.error().message));
-  checker.require(address->loopback || key != "listen", {key},
-                  "`listen` must be on loopback; to take webhooks from elsewhere, use `webhook_listen`");
+  if (!address) checker.require(false, {key}, fmt::format("`{}`: {}", key, address.error().message));
+}
+
+void check_access(Checker& checker, const Settings& settings) {
+  const Result<ListenAddress> address = ListenAddress::parse(settings.listen.address);
+  checker.require(!address || address->loopback || !settings.admin_token.empty(), {"listen"},
+                  "off loopback, `listen` needs an `admin_token`; to take only webhooks from elsewhere, use "
+                  "`webhook_listen`");
+  for (const auto& [key, token] :
+       {std::pair{"admin_token", settings.admin_token}, {"read_token", settings.read_token}}) {
+    const bool plain = std::ranges::all_of(token, [](char c) { return c > ' ' && c <= '~'; });
+    checker.require(
+        token.empty() || (plain && token.size() >= 16), {key},
+        fmt::format("`{}` needs 16 or more ASCII characters, and no spaces; try `openssl rand -hex 16`", key));
+    keep_secret(token);
+  }
+  checker.require(
+      settings.read_token.empty() || (!settings.admin_token.empty() && settings.read_token != settings.admin_token),
+      {"read_token"}, "`read_token` needs an `admin_token` that differs from it");
+  checker.require(std::ranges::count(settings.redact, "") == 0, {"redact"}, "`redact` cannot have an empty name");
+  checker.require(settings.stall_time > Duration{} && settings.stall_time <= std::chrono::days{365}, {"stall_time"},
+                  "`stall_time` must be more than 0, and at most 365d");
+}
+
+// Now, or in a later release.
+bool is_pawls_path(std::string_view path) {
+  const std::string_view first = path.substr(0, path.find('/', 1));
+  constexpr std::array taken{"/",        "/api",     "/console.css", "/console.js", "/engine-rest",
+                             "/healthz", "/metrics", "/readyz"};
+  return std::ranges::count(taken, first) > 0;
 }
 
 void check_webhook(Checker& checker, const Settings& settings, const Pipeline& pipeline, const WebhookSource& source) {
@@ -34,7 +63,11 @@ void check_webhook(Checker& checker, const Settings& settings, const Pipeline& p
       {"source", "webhook"}, "`webhook` must be a path such as /github, of letters, digits and / _ - . ~");
   checker.require(!settings.webhook_listen.address.empty() || !settings.listen.address.empty(), {"source", "webhook"},
                   "a webhook needs a port; add `webhook_listen: 127.0.0.1:7296` at the top");
+  checker.require(!settings.webhook_listen.address.empty() || !is_pawls_path(source.path), {"source", "webhook"},
+                  "on `listen` that path is Pawl's own; choose another, or add a `webhook_listen`");
   const WebhookVerification& verify = source.verify;
+  keep_secret(verify.hmac_sha256);
+  keep_secret(verify.bearer);
   const bool signs = !verify.hmac_sha256.empty();
   checker.require(signs ? verify.bearer.empty() : !verify.bearer.empty() || (verify.header + verify.prefix).empty(),
                   {"source", "verify"}, "`verify` needs one of `hmac_sha256` and `bearer`");
@@ -128,7 +161,10 @@ void check_formats(Checker& checker, const Settings& settings, const Pipeline& p
 void check_ports_and_registry(Checker& checker, const Settings& settings) {
   check_listen(checker, settings.listen, "listen");
   check_listen(checker, settings.webhook_listen, "webhook_listen");
+  check_access(checker, settings);
   const SchemaRegistry& registry = settings.schema_registry;
+  keep_secret(registry.password);
+  keep_secret(registry.token);
   if (registry.url.empty() && registry.user.empty() && registry.token.empty()) return;
   const Result<> sound = check_http({.url = registry.url, .tls = registry.tls});
   if (!sound) checker.require(false, {"schema_registry"}, "`schema_registry`: " + sound.error().message);

@@ -30,8 +30,10 @@ Setting plain_flag(std::string name, bool& target, std::string doc) {
   return setting;
 }
 
+}  // namespace
+
 // One that is empty, as from a variable that is not set, must not turn the check off.
-Setting secret(std::string name, std::string& target, std::string doc) {
+Setting secret_setting(std::string name, std::string& target, std::string doc) {
   Setting setting = text(std::move(name), target, std::move(doc));
   setting.read = [&target](const Node& node) -> Result<> {
     if (node.kind != Node::Kind::scalar || node.text.empty())
@@ -41,8 +43,6 @@ Setting secret(std::string name, std::string& target, std::string doc) {
   };
   return setting;
 }
-
-}  // namespace
 
 Setting listen_setting(std::string name, Listen& listen, std::string doc) {
   return with_short_form(
@@ -61,9 +61,9 @@ Group webhook_settings(WebhookSource& source) {
   WebhookVerification& verify = source.verify;
   return {text("webhook", source.path, "A path such as `/github`, to which events are POSTed."),
           group("verify",
-                {secret("hmac_sha256", verify.hmac_sha256,
-                        "The secret of a signature of the body, in hexadecimal or base64."),
-                 secret("bearer", verify.bearer, "Or a token, by default in `Authorization: Bearer`."),
+                {secret_setting("hmac_sha256", verify.hmac_sha256,
+                                "The secret of a signature of the body, in hexadecimal or base64."),
+                 secret_setting("bearer", verify.bearer, "Or a token, by default in `Authorization: Bearer`."),
                  text("header", verify.header, "The header that has it. Required with `hmac_sha256`."),
                  text("prefix", verify.prefix, "What stands before it there, such as `sha256=`.")},
                 "With `webhook`: how senders prove themselves. Without it, anybody may send.")};

@@ -8,6 +8,7 @@
 
 namespace pawl::detail {
 
+[[nodiscard]] Setting secret_setting(std::string name, std::string& target, std::string doc);
 [[nodiscard]] Setting listen_setting(std::string name, Listen& listen, std::string doc);
 [[nodiscard]] Group webhook_settings(WebhookSource& source);
 [[nodiscard]] Group table_source_settings(TableSource& source);

@@ -10,6 +10,7 @@
 #include "codec/numbers.hpp"
 #include "core/check.hpp"
 #include "core/json_text.hpp"
+#include "core/secrets.hpp"
 #include "core/text.hpp"
 #include "io/file.hpp"
 
@@ -19,6 +20,16 @@ namespace {
 constexpr std::size_t file_size_max = std::size_t{1} << 20U;
 constexpr int depth_max = 16;
 constexpr int nodes_max = 100'000;  // Aliases can multiply a small file.
+
+// A file's path may have variables in it, but no further file.
+std::size_t end_of_reference(std::string_view text, std::size_t at) {
+  std::size_t end = text.find('}', at);
+  if (!text.substr(at).starts_with("${file:")) return end;
+  while (end != std::string_view::npos && (at = text.find("${", at + 1)) < end &&
+         !text.substr(at).starts_with("${file:"))
+    end = text.find('}', end + 1);
+  return end;
+}
 
 class Converter {
  public:
@@ -68,10 +79,11 @@ class Converter {
 
   Result<std::string> value_of(const Node& node, std::string_view reference) const {
     if (reference.starts_with("file:") && !reference.starts_with("file:-")) {
-      const std::string_view path = reference.substr(std::size("file:") - 1);
+      const std::string path = PAWL_TRY(expand(node, reference.substr(std::size("file:") - 1)));
       Result<std::string> text = read_small_file(file_.parent_path() / path, file_size_max);
       if (!text) return node.wrong(fmt::format("cannot read {}: {}", path, text.error().message));
-      return text->erase(text->find_last_not_of("\r\n") + 1);
+      keep_secret(text->erase(text->find_last_not_of("\r\n") + 1));
+      return text;
     }
     const std::size_t split = reference.find(":-");
     const std::string name{reference.substr(0, split)};
@@ -88,7 +100,7 @@ class Converter {
     for (std::size_t at = 0; (at = text.find("${")) != std::string_view::npos;) {
       const bool escaped = at > 0 && text[at - 1] == '$';
       result += text.substr(0, escaped ? at - 1 : at);
-      const std::size_t end = escaped ? at + 1 : text.find('}', at);
+      const std::size_t end = escaped ? at + 1 : end_of_reference(text, at);
       if (end == std::string_view::npos)
         return node.wrong("a ${ is never closed; write $${ for the characters themselves");
       result += escaped ? "${" : PAWL_TRY(value_of(node, text.substr(at + 2, end - at - 2)));

@@ -150,6 +150,7 @@ struct Batch {
   std::map<Row, std::string> results{};      // A handler's answers, until they are written.
   std::uint64_t serial = 0;                  // Rises with each batch that a runner takes on.
   std::size_t charge = 0;                    // What it counts for in its queue.
+  Instant read_at{};
 
   [[nodiscard]] Row size() const { return static_cast<Row>(entries.size()); }
   // Once it is decoded into so many fields.

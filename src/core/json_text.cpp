@@ -46,6 +46,8 @@ std::string json_strings(const std::vector<std::string>& texts) {
   return nlohmann::json(texts).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
+std::string json_array(const std::vector<std::string>& items) { return "[" + join(items, ",") + "]"; }
+
 std::string headers_to_json(const Headers& headers) {
   JsonObject object;
   for (const auto& [name, value] : headers) object.add(name, value);

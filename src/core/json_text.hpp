@@ -17,6 +17,8 @@ namespace pawl::detail {
 // A decimal keeps every digit; bytes are hexadecimal text.
 [[nodiscard]] std::string json_value(const Value& value);
 [[nodiscard]] std::string json_strings(const std::vector<std::string>& texts);
+// Of items that are JSON already.
+[[nodiscard]] std::string json_array(const std::vector<std::string>& items);
 [[nodiscard]] std::string headers_to_json(const Headers& headers);
 // The members of an object, in order. A value that is not a string is given as JSON.
 [[nodiscard]] Headers headers_from_json(std::string_view json);

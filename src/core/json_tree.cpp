@@ -90,7 +90,7 @@ std::string JsonTree::json() const {
   parts.reserve(children.size());
   for (const JsonTree& child : children)
     parts.push_back(kind == Kind::object ? json_string(child.name) + ":" + child.json() : child.json());
-  return kind == Kind::object ? "{" + join(parts, ",") + "}" : "[" + join(parts, ",") + "]";
+  return kind == Kind::object ? "{" + join(parts, ",") + "}" : json_array(parts);
 }
 
 }  // namespace pawl::detail

@@ -18,7 +18,7 @@ std::string id_of(const Batch& batch, Row row, const Columns& id) {
   if (id.size() == 1) return to_value(batch.cell(row, id[0].field), id[0].type).text() + part;
   std::vector<std::string> parts;
   for (const Column& column : id) parts.push_back(json_value(to_value(batch.cell(row, column.field), column.type)));
-  return "[" + join(parts, ",") + "]" + part;
+  return json_array(parts) + part;
 }
 
 }  // namespace

@@ -33,6 +33,7 @@ void append_date(std::string& out, std::int64_t days);
 
 [[nodiscard]] constexpr std::int64_t microseconds_of(Instant instant) { return instant.time_since_epoch().count(); }
 [[nodiscard]] constexpr Instant instant_of(std::int64_t microseconds) { return Instant{Duration{microseconds}}; }
+[[nodiscard]] constexpr double seconds_of(Duration duration) { return std::chrono::duration<double>{duration}.count(); }
 // `from + duration`, which may be `forever`.
 [[nodiscard]] constexpr Instant after(Instant from, Duration duration) {
   return duration >= never - from ? never : from + duration;

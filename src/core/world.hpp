@@ -3,11 +3,14 @@
 // The outside world, which is passed in so that a simulator can play it.
 
 #include <cstdint>
+#include <memory>
 #include <random>
 #include <string>
 #include <string_view>
 
 #include <pawl/engine.hpp>
+
+#include "core/meter.hpp"
 
 namespace pawl::detail {
 
@@ -32,6 +35,7 @@ struct World {
   std::string pipeline;
   std::string run;  // Names this run in logs and in the store.
   std::uint64_t seed = 0;
+  std::shared_ptr<Meter> meter = std::make_shared<Meter>();
 
   void info(const Event& event) const { log.write(LogLevel::info, pipeline, event); }
   void warn(const Event& event) const { log.write(LogLevel::warning, pipeline, event); }

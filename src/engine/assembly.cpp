@@ -14,6 +14,7 @@
 #include "log/headers.hpp"
 #include "log/kafka/kafka.hpp"
 #include "log/kafka/properties.hpp"
+#include "log/metered_producer.hpp"
 #include "sinks/handler_sink.hpp"
 #include "sinks/sinks.hpp"
 #include "sinks/topic_sinks.hpp"
@@ -68,7 +69,8 @@ std::unique_ptr<Sink> calling_sink(const Settings& settings, const Pipeline& pip
                     .jobs = world.pipeline.starts_with(job_prefix),
                     .stops = pipeline.on_failure == OnFailure::stop,
                     .grace = waker != nullptr ? 200ms : 0ms,
-                    .seed = world.seed + 4},
+                    .seed = world.seed + 4,
+                    .meter = world.meter},
        .make_handler = [sink, options, waker] { return handler_of(sink, options, waker != nullptr); },
        // A crash costs each claimed job an attempt, so those that have but one are not claimed ahead.
        .spare_max = pipeline.retry.attempts > 1 ? static_cast<std::size_t>(pipeline.batch.size) * 2 : 0,
@@ -79,25 +81,26 @@ std::unique_ptr<Sink> calling_sink(const Settings& settings, const Pipeline& pip
 }
 
 // None for the store's log.
-ProducerOpener producers_of(const Settings& settings, const Pipeline& pipeline) {
+ProducerOpener producers_of(const Settings& settings, const Pipeline& pipeline, const World& world) {
   if (!uses_kafka(settings)) return nullptr;
-  return [properties = overlaid(settings.kafka, pipeline.kafka)](std::function<void()> wake) {
-    return open_kafka_producer(properties, std::move(wake));
+  return [properties = overlaid(settings.kafka, pipeline.kafka),
+          meter = world.meter](std::function<void()> wake) -> Result<std::unique_ptr<Producer>> {
+    return metered(PAWL_TRY(open_kafka_producer(properties, std::move(wake))), meter->publishing);
   };
 }
 
 std::unique_ptr<Sink> topic_sink(const Settings& settings, const Pipeline& pipeline, const Relation& relation,
-                                 Waker* waker) {
+                                 const World& world, Waker* waker) {
   EventOptions events{.pipeline = pipeline.name,
                       .sink = std::get<TopicSink>(pipeline.sink),
                       .relation = relation,
                       .read = ReadOptions::of(pipeline)};
   if (publishes_with_schema(events.sink))
     events.packing = packing_for(settings, events.sink.format, events.sink.schema, pipeline.limits.nesting);
-  if (!uses_kafka(settings)) return make_append_sink(std::move(events), pipeline.setup);
+  if (!uses_kafka(settings)) return make_append_sink(std::move(events), pipeline.setup, world);
   return make_publish_sink({.events = std::move(events),
                             .setup = pipeline.setup,
-                            .open = producers_of(settings, pipeline),
+                            .open = producers_of(settings, pipeline, world),
                             .stops = pipeline.on_failure == OnFailure::stop,
                             .waker = waker});
 }
@@ -121,7 +124,7 @@ Sql filter_of(const Pipeline& pipeline) {
 
 void add_forwarding(Plan& plan, const Settings& settings, const Pipeline& pipeline, const World& world) {
   const std::vector<Duration> waits = pipeline.retry.topics ? pipeline.retry.gaps : std::vector<Duration>{};
-  plan.chore = make_forwarder(world, producers_of(settings, pipeline));
+  plan.chore = make_forwarder(world, producers_of(settings, pipeline, world));
   plan.policy.forward_to = [waits, dlq = has_dlq_topic(pipeline)](std::string_view topic, std::optional<int> failures) {
     if (!failures) return dlq ? dead_letter_topic(topic) : "";
     return retry_topic(topic, waits[std::clamp<std::size_t>(*failures, 1, waits.size()) - 1]);
@@ -130,7 +133,7 @@ void add_forwarding(Plan& plan, const Settings& settings, const Pipeline& pipeli
 
 std::unique_ptr<Sink> sink_of(const Settings& settings, const Pipeline& pipeline, const Relation& relation,
                               const World& world, Waker* waker) {
-  if (std::holds_alternative<TopicSink>(pipeline.sink)) return topic_sink(settings, pipeline, relation, waker);
+  if (std::holds_alternative<TopicSink>(pipeline.sink)) return topic_sink(settings, pipeline, relation, world, waker);
   if (std::holds_alternative<HandlerSink>(pipeline.sink))
     return calling_sink(settings, pipeline, relation, world, waker);
   if (const auto* file = std::get_if<FileSink>(&pipeline.sink)) {

@@ -99,12 +99,10 @@ TopicOptions topic_options(const Settings& settings, const Pipeline& pipeline, S
   options.open_log = [properties] { return open_kafka_log(properties); };
   options.join = [properties](const GroupOptions& group) { return join_kafka_group(properties, group); };
   if (!is_postgres(settings.store)) {
-    const std::string name = operator_name();
     std::error_code ignored;
-    options.place =
-        name.substr(name.rfind('@') + 1) +
-        std::filesystem::weakly_canonical(std::filesystem::absolute(store_address(settings), ignored), ignored)
-            .string();
+    options.place = host_name() + std::filesystem::weakly_canonical(
+                                      std::filesystem::absolute(store_address(settings), ignored), ignored)
+                                      .string();
   }
   return options;
 }

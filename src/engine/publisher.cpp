@@ -13,7 +13,9 @@
 #include "engine/courier.hpp"
 #include "engine/envelope.hpp"
 #include "engine/logs.hpp"
+#include "engine/metric_list.hpp"
 #include "log/kafka/properties.hpp"
+#include "log/metered_producer.hpp"
 
 namespace pawl {
 
@@ -87,7 +89,9 @@ class Publisher::Parts {
     // Reports will tell of a topic that is still missing.
     if (kafka) std::ignore = create_topics(settings, *open_log(settings, *store_, properties));
     log_ = open_log(settings, *store_, properties);
-    const ProducerReopener open = [this] { return log_->producer([this] { queue.wake(); }); };
+    const ProducerReopener open = [this]() -> Result<std::unique_ptr<Producer>> {
+      return metered(PAWL_TRY(log_->producer([this] { queue.wake(); })), meter);
+    };
     courier_.emplace(queue, PAWL_TRY(open()), open, Courier::Options{.timeout = options.timeout, .retries = !kafka});
     thread_ = std::thread{[this] {
       running_here = this;
@@ -106,6 +110,7 @@ class Publisher::Parts {
 
   PublisherOptions options;
   PublishQueue queue;
+  PublishMeter meter;
 
  private:
   static inline thread_local const Parts* running_here = nullptr;
@@ -165,6 +170,12 @@ Delivery Publisher::publish_and_wait(const Envelope& event) {
   std::future<Delivery> future = publish(event);
   parts_->queue.hurry();
   return future.get();
+}
+
+std::vector<Metric> Publisher::metrics() const {
+  std::vector<Metric> metrics;
+  detail::add_publish_metrics({metrics, {}}, parts_->meter);
+  return metrics;
 }
 
 bool Publisher::flush(Duration timeout) { return parts_->queue.flush(parts_->in_callback() ? Duration{} : timeout); }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "config/lookups.hpp"
 #include "engine/assembly.hpp"
 #include "io/system.hpp"
 #include "state/work.hpp"
@@ -50,7 +49,7 @@ Run::Run(const Settings& settings, Store& store, std::optional<Duration> drain, 
       clock_{settings.clock ? *settings.clock : steady_clock()},
       threaded_{threaded},
       order_{.pipelines = static_cast<int>(settings.pipelines.size() + settings.jobs.size())},
-      webhooks_{webhook_port(settings), settings.directory, [this] { return order_.done >= order_.pipelines; }} {
+      webhooks_{settings.webhook_listen, settings.directory, [this] { return is_set_up(); }} {
   const std::string id = new_run_id();
   log_ = make_log(settings.log, id);
   const auto add_lane = [&](const std::string& name) {
@@ -195,6 +194,14 @@ void Run::nudge() {
     if (lane.runner) lane.runner->stir_source();
   }
   wake_all();
+}
+
+std::map<std::string, const Runner*> Run::runners() const {
+  std::map<std::string, const Runner*> all;
+  for (const Lane& lane : lanes_) {
+    if (lane.runner) all[lane.name] = lane.runner.get();
+  }
+  return all;
 }
 
 Summary Run::summary() const {

@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <deque>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -39,6 +40,12 @@ class Run {
   void request_stop();
   void nudge();
   [[nodiscard]] Summary summary() const;
+  // By queue.
+  [[nodiscard]] std::map<std::string, const Runner*> runners() const;
+  [[nodiscard]] bool is_set_up() const { return order_.done >= order_.pipelines; }
+  [[nodiscard]] bool is_stopping() const { return stop_requested_; }
+  [[nodiscard]] Instant now() const { return clock_.now(); }
+  [[nodiscard]] Webhooks& webhooks() { return webhooks_; }
 
  private:
   // It has a runner, or else it is the steward's.
@@ -76,7 +83,7 @@ class Run {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::size_t running_ = 0;
-  bool stop_requested_ = false;
+  std::atomic<bool> stop_requested_ = false;
 };
 
 }  // namespace pawl::detail

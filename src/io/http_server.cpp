@@ -63,9 +63,8 @@ class MicroServer final : public HttpServer {
   Result<> start(const Tls& tls, const std::filesystem::path& directory) {
     const ListenAddress address = PAWL_TRY(ListenAddress::parse(address_));
     socket_ = Descriptor{socket(address.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
-    const int on = 1;
-    if (setsockopt(socket_.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
-        bind(socket_.get(), reinterpret_cast<const sockaddr*>(&address.storage), address.size) != 0) {
+    if (!share_port(1) || bind(socket_.get(), reinterpret_cast<const sockaddr*>(&address.storage), address.size) != 0 ||
+        !share_port(0)) {
       return cannot_listen();
     }
     std::vector<MHD_OptionItem> options{
@@ -103,6 +102,11 @@ class MicroServer final : public HttpServer {
     return fatal(fmt::format("cannot listen on {}: {}", address_, std::generic_category().message(errno)));
   }
 
+  // It must be on to get past a predecessor's closing connections, but would let a rival bind until we listen.
+  [[nodiscard]] bool share_port(int on) const {
+    return setsockopt(socket_.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0;
+  }
+
   void run() {
     sigset_t broken_pipe;
     sigemptyset(&broken_pipe);
@@ -110,7 +114,7 @@ class MicroServer final : public HttpServer {
     pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
     while (!stopping_ && !service_.tick()) std::this_thread::sleep_for(2ms);
     if (stopping_) return;
-    if (listen(socket_.get(), SOMAXCONN) != 0) {
+    if (!share_port(1) || listen(socket_.get(), SOMAXCONN) != 0) {
       const Failure failed = cannot_listen();
       const std::scoped_lock lock{mutex_};
       trouble_ = failed.error();
@@ -159,8 +163,8 @@ class MicroServer final : public HttpServer {
   MHD_Result send(MHD_Connection* connection, Visitor& visitor, HttpResponse response) const {
     visitor.deadline = now_ + http_limits.request;
     const Owned<MHD_Response, MHD_destroy_response> made{
-        MHD_create_response_from_buffer(response.json.size(), response.json.data(), MHD_RESPMEM_MUST_COPY)};
-    MHD_add_response_header(made.get(), "Content-Type", "application/json");
+        MHD_create_response_from_buffer(response.body.size(), response.body.data(), MHD_RESPMEM_MUST_COPY)};
+    MHD_add_response_header(made.get(), "Content-Type", response.type);
     for (const auto& [name, value] : response.headers) MHD_add_response_header(made.get(), name.c_str(), value.c_str());
     return MHD_queue_response(connection, response.status, made.get());
   }
@@ -172,6 +176,7 @@ class MicroServer final : public HttpServer {
     };
     ++unanswered_;
     MHD_get_connection_values(connection, MHD_HEADER_KIND, add, &visitor.request.headers);
+    MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add, &visitor.request.query);
     const char* length = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
     const std::size_t size = length != nullptr ? std::strtoull(length, nullptr, 10) : 0;
     std::expected<std::size_t, HttpResponse> admitted = service_.admit(visitor.request);
@@ -270,7 +275,7 @@ class MicroServer final : public HttpServer {
 }  // namespace
 
 HttpResponse HttpResponse::error(int status, std::string_view message) {
-  HttpResponse response{.status = status, .json = JsonObject{}.add("error", message).text()};
+  HttpResponse response{.status = status, .body = JsonObject{}.add("error", message).text()};
   if (status == 503) response.headers.emplace_back("Retry-After", "2");
   return response;
 }

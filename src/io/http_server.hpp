@@ -20,13 +20,15 @@ namespace pawl::detail {
 struct HttpRequest {
   std::string method{};
   std::string path{};  // Without its query.
+  Headers query{};
   Headers headers{};
   std::string body{};
 };
 
 struct HttpResponse {
   int status = 200;
-  std::string json{};
+  std::string body{};
+  const char* type = "application/json";
   Headers headers{};
 
   // One of 503 says when to try again.

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "core/json_text.hpp"
+#include "core/secrets.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 #include "io/system.hpp"
@@ -34,7 +35,10 @@ class StandardErrorLog final : public Log {
 
   void write(LogLevel level, std::string_view pipeline, const Event& event) override {
     if (level < options_.level) return;
-    const std::string line = options_.format == LogFormat::json ? json(level, pipeline, event) : text(pipeline, event);
+    const Event safe{.message = without_secrets(event.message),
+                     .position = without_secrets(event.position),
+                     .reason = without_secrets(event.reason)};
+    const std::string line = options_.format == LogFormat::json ? json(level, pipeline, safe) : text(pipeline, safe);
     logger_.log(levels.at(std::to_underlying(level)), spdlog::string_view_t{line});
   }
 

@@ -43,14 +43,18 @@ std::uint64_t random_seed() {
 
 std::string new_run_id() { return fmt::format("{:016x}", random_seed()); }
 
+std::string host_name() {
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  return host.data();
+}
+
 std::string operator_name() {
   std::array<char, 4096> buffer{};
   passwd entry{};
   passwd* user = nullptr;
   getpwuid_r(geteuid(), &entry, buffer.data(), buffer.size(), &user);
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
-  return fmt::format("{}@{}", user != nullptr ? user->pw_name : std::to_string(geteuid()), host.data());
+  return fmt::format("{}@{}", user != nullptr ? user->pw_name : std::to_string(geteuid()), host_name());
 }
 
 }  // namespace pawl::detail

@@ -17,6 +17,7 @@ namespace pawl::detail {
 
 [[nodiscard]] std::uint64_t random_seed();
 [[nodiscard]] std::string new_run_id();
+[[nodiscard]] std::string host_name();
 // "user@host", for the audit trail.
 [[nodiscard]] std::string operator_name();
 

@@ -80,15 +80,19 @@ Result<std::int64_t> JobControl::count(const JobFilter& filter) {
   return transact(connection_, Access::read, [&filter](Tx& tx) { return count_jobs(tx, filter); });
 }
 
+// Its statements share a snapshot, or a job that changed its state between two would be missed.
+Result<std::vector<StoredJob>> JobControl::page(const JobFilter& filter, const Page& page) {
+  return transact(connection_, Access::snapshot, [&](Tx& tx) { return read_jobs(tx, filter, page); });
+}
+
 Result<> JobControl::visit(const JobFilter& filter, bool whole, std::int64_t limit,
                            const std::function<void(const StoredJob&)>& visitor) {
-  for (Page page{.payloads = whole}; limit > 0; limit -= page.size) {
-    page.size = std::min<std::int64_t>(limit, whole ? 10 : 1000);
-    const std::vector<StoredJob> jobs =
-        PAWL_TRY(transact(connection_, Access::read, [&](Tx& tx) { return read_jobs(tx, filter, page); }));
+  for (Page next{.payloads = whole}; limit > 0; limit -= next.size) {
+    next.size = std::min<std::int64_t>(limit, whole ? 10 : 1000);
+    const std::vector<StoredJob> jobs = PAWL_TRY(page(filter, next));
     std::ranges::for_each(jobs, visitor);
-    if (std::ssize(jobs) < page.size) break;
-    page.after_id = jobs.back().id;
+    if (std::ssize(jobs) < next.size) break;
+    next.after_id = jobs.back().id;
   }
   return {};
 }

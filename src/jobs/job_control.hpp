@@ -31,6 +31,7 @@ class JobControl {
   // The store's.
   [[nodiscard]] Result<Instant> now();
   [[nodiscard]] Result<std::int64_t> count(const JobFilter& filter);
+  [[nodiscard]] Result<std::vector<StoredJob>> page(const JobFilter& filter, const Page& page);
   // Oldest first. Only `whole` jobs have their payload, headers and history.
   [[nodiscard]] Result<> visit(const JobFilter& filter, bool whole, std::int64_t limit,
                                const std::function<void(const StoredJob&)>& visitor);

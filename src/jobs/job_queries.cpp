@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 
 #include "core/json_text.hpp"
@@ -62,7 +63,78 @@ StoredJob job_in(const Values& row) {
           .state = row[7].text(),
           .attempts = row[8].integer(),
           .reason = row[9].text(),
+          .cause = row[13].text(),
           .history = attempts_in(row[12].text())};
+}
+
+// The predicates of two indexes on (state, pipeline, id).
+constexpr std::string_view listed_index = "state || '' <> 'leased'";
+constexpr std::string_view tried_index = "attempts * job > 0";
+
+// In the form of a range, or PostgreSQL may prefer to walk all rows by id in the hope of early matches.
+constexpr std::string_view of_one_queue = "pipeline <= $4 AND (pipeline, id) > ($4, $1)";
+
+Result<> add_page(Tx& tx, const JobFilter& filter, const Page& page, const std::string& test, const std::string& queue,
+                  std::vector<StoredJob>& jobs) {
+  Condition start{.sql = test, .parameters = {page.after_id, microseconds_of(tx.now()), page.size}};
+  if (!queue.empty()) start.parameters.emplace_back(queue);
+  const Condition condition = matching(filter, tx, start);
+  const Table table = PAWL_TRY(tx.query(
+      fmt::format(R"(
+    SELECT id, pipeline, run_at, priority, exclusive_key, unique_key, business_key, {}, attempts, reason, {}, cause
+    FROM pawl_work WHERE {} ORDER BY {} LIMIT $3)",
+                  state_sql("$2"), page.payloads ? "payload, headers, history" : "NULL, NULL, NULL", condition.sql,
+                  test.contains(of_one_queue) ? "pipeline, id"
+                  : test == "id > $1"         ? "id"
+                                              : "id + 0"),
+      condition.parameters));
+  for (const Values& row : table.rows) jobs.push_back(job_in(row));
+  return {};
+}
+
+// The states of the work table that its jobs may be in.
+std::vector<std::string> stored_states(const JobFilter& filter) {
+  const std::string& state = filter.state;
+  if (filter.incident || state == "incident") return {"dead"};
+  if (state == "running") return {"leased"};
+  if (state == "scheduled" || state == "retrying") return {"timer"};
+  if (state == "ready") return {"ready", "timer"};
+  if (filter.due_for) return {"ready", "timer", "blocked"};
+  if (std::ranges::count(job_states, state) > 0) return {state};
+  return {"ready", "timer", "blocked", "leased", "suspended", "dead", "done"};
+}
+
+// It steps from one to the next in the index.
+Result<std::vector<std::string>> job_queues_in(Tx& tx, const std::string& state) {
+  const std::string sql = fmt::format(
+      "SELECT pipeline FROM pawl_work WHERE state = '{}' AND {} AND pipeline > $1 ORDER BY pipeline LIMIT 1", state,
+      listed_index);
+  std::vector<std::string> queues;
+  for (std::string queue; !(queue = PAWL_TRY(tx.value(sql, {queue})).text()).empty();) {
+    if (queue.starts_with(job_prefix)) queues.push_back(queue);
+  }
+  return queues;
+}
+
+Result<> add_pages_in(Tx& tx, JobFilter filter, const Page& page, const std::string& state,
+                      std::vector<StoredJob>& jobs) {
+  const std::string type = std::exchange(filter.type, "");
+  const std::string queue = type.empty() ? "" : queue_of(storable(tx, type));
+  if (state == "leased") {
+    return add_page(tx, filter, page,
+                    fmt::format("state = 'leased' AND id + 0 > $1{}", type.empty() ? "" : " AND pipeline || '' = $4"),
+                    queue, jobs);
+  }
+  std::string test =
+      fmt::format("state = '{}' AND {} AND {}", state,
+                  filter.failed || filter.state == "retrying" ? tried_index : listed_index, of_one_queue);
+  if (state == "timer" && (filter.state == "ready" || filter.due_for))
+    test = "state = 'timer' AND pipeline = $4 AND run_at <= $2 AND id + 0 > $1";
+  if (state == "dead" && !filter.cause.empty())
+    test = fmt::format("class <> '' AND state = 'dead' AND {}", of_one_queue);
+  for (const std::string& one : type.empty() ? PAWL_TRY(job_queues_in(tx, state)) : std::vector{queue})
+    PAWL_TRY(add_page(tx, filter, page, test, one, jobs));
+  return {};
 }
 
 }  // namespace
@@ -75,6 +147,7 @@ std::string describe(const JobFilter& filter) {
   if (!filter.unique_key.empty()) parts.push_back("unique key " + filter.unique_key);
   if (!filter.state.empty()) parts.push_back("state " + filter.state);
   if (!filter.reason.empty()) parts.push_back("reason " + filter.reason);
+  if (!filter.cause.empty()) parts.push_back("cause " + filter.cause);
   if (filter.failed) parts.emplace_back("failed");
   if (filter.incident) parts.emplace_back("incidents");
   if (filter.due_for)
@@ -93,6 +166,7 @@ Condition matching(const JobFilter& filter, const Tx& tx, Condition condition) {
     condition.add(state_sql(fmt::format("${}", condition.parameters.size())) + " = {}", storable(tx, filter.state));
   }
   condition.add_reason(filter.reason, tx.dialect());
+  if (!filter.cause.empty()) condition.add("cause = {}", printable(filter.cause));
   if (filter.failed) condition.sql += " AND attempts > 0 AND state <> 'done'";
   if (filter.incident) condition.sql += " AND class <> '' AND state = 'dead'";
   if (filter.due_for) {
@@ -103,17 +177,14 @@ Condition matching(const JobFilter& filter, const Tx& tx, Condition condition) {
 }
 
 Result<std::vector<StoredJob>> read_jobs(Tx& tx, const JobFilter& filter, const Page& page) {
-  const Condition condition =
-      matching(filter, tx, {.sql = "id > $1", .parameters = {page.after_id, microseconds_of(tx.now()), page.size}});
-  const Table table = PAWL_TRY(tx.query(
-      fmt::format(R"(
-    SELECT id, pipeline, run_at, priority, exclusive_key, unique_key, business_key, {}, attempts, reason, {}
-    FROM pawl_work WHERE {} ORDER BY id LIMIT $3)",
-                  state_sql("$2"), page.payloads ? "payload, headers, history" : "NULL, NULL, NULL", condition.sql),
-      condition.parameters));
   std::vector<StoredJob> jobs;
-  jobs.reserve(table.rows.size());
-  for (const Values& row : table.rows) jobs.push_back(job_in(row));
+  if (!filter.ids.empty() || !filter.unique_key.empty()) {
+    PAWL_TRY(add_page(tx, filter, page, "id > $1", "", jobs));
+    return jobs;
+  }
+  for (const std::string& state : stored_states(filter)) PAWL_TRY(add_pages_in(tx, filter, page, state, jobs));
+  std::ranges::sort(jobs, {}, &StoredJob::id);
+  if (std::ssize(jobs) > page.size) jobs.resize(page.size);
   return jobs;
 }
 
@@ -129,15 +200,20 @@ Result<bool> knows_job_type(Tx& tx, const std::string& type) {
               .is_null();
 }
 
-Result<JobCounts> count_by_state(Tx& tx) {
+Result<std::map<std::string, JobCount>> count_by_state(Tx& tx, Duration overdue_after) {
   // One statement, so that a job that is being admitted counts once.
   const Table table = PAWL_TRY(tx.query(fmt::format(R"(
-    SELECT pipeline, {}, count(*) FROM pawl_work WHERE job = 1 GROUP BY 1, 2
-    UNION ALL SELECT 'job:' || type, 'incoming', count(*) FROM pawl_enqueue GROUP BY 1)",
+    SELECT pipeline, {}, count(*), count(*) FILTER (WHERE state IN ('timer', 'blocked', 'ready') AND run_at <= $2)
+    FROM pawl_work WHERE job = 1 GROUP BY 1, 2
+    UNION ALL SELECT 'job:' || type, 'incoming', count(*), 0 FROM pawl_enqueue GROUP BY 1)",
                                                     state_sql("$1")),
-                                        {microseconds_of(tx.now())}));
-  JobCounts counts;
-  for (const Values& row : table.rows) counts[type_of(row[0].text())][row[1].text()] = row[2].integer();
+                                        {microseconds_of(tx.now()), microseconds_of(tx.now() - overdue_after)}));
+  std::map<std::string, JobCount> counts;
+  for (const Values& row : table.rows) {
+    JobCount& count = counts[type_of(row[0].text())];
+    count.by_state[row[1].text()] = row[2].integer();
+    count.overdue += row[3].integer();
+  }
   return counts;
 }
 

@@ -28,7 +28,8 @@ struct JobFilter {
   std::string unique_key{};  // Of a job that is not done.
   std::string state{};
   std::string reason{};  // Any part of it.
-  bool failed = false;   // At least once, and not done.
+  std::string cause{};
+  bool failed = false;  // At least once, and not done.
   bool incident = false;
   std::optional<Duration> due_for{};  // It could run, or waits only for its key, and has been due this long.
 
@@ -40,14 +41,23 @@ struct JobFilter {
 // Adds the filter's tests to `condition`.
 [[nodiscard]] Condition matching(const JobFilter& filter, const Tx& tx, Condition condition = {});
 
-// Oldest first.
+// Oldest first. A page costs the same however many jobs there are, unless it searches for a key or a reason.
 [[nodiscard]] Result<std::vector<StoredJob>> read_jobs(Tx& tx, const JobFilter& filter, const Page& page);
 [[nodiscard]] Result<std::int64_t> count_jobs(Tx& tx, const JobFilter& filter);
 // Whether a job or a runner of this type has left a trace.
 [[nodiscard]] Result<bool> knows_job_type(Tx& tx, const std::string& type);
 
-// By type, and then by one of `job_states`, or "incoming" for the rows of pawl_enqueue.
-using JobCounts = std::map<std::string, std::map<std::string, std::int64_t>>;
-[[nodiscard]] Result<JobCounts> count_by_state(Tx& tx);
+struct JobCount {
+  std::map<std::string, std::int64_t> by_state{};  // One of `job_states`, or "incoming" for the rows of pawl_enqueue.
+  std::int64_t overdue = 0;                        // Ready or blocked, and due for some time.
+
+  [[nodiscard]] std::int64_t in(const std::string& state) const {
+    return by_state.contains(state) ? by_state.at(state) : 0;
+  }
+  [[nodiscard]] std::int64_t due() const { return in("ready") + in("blocked"); }
+};
+
+// By type.
+[[nodiscard]] Result<std::map<std::string, JobCount>> count_by_state(Tx& tx, Duration overdue_after);
 
 }  // namespace pawl::detail

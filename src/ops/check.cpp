@@ -142,7 +142,7 @@ Result<> consult_store(const Settings& settings, Tx& tx, Explanations& explanati
 
 Result<> try_on_store(Settings settings, Explanations& explanations) {
   if (!is_postgres(settings.store) && !stat_file(store_address(settings))) settings.store = ":memory:";
-  Desk desk{settings, {}};
+  Desk desk{settings, Actor{}};
   const std::unique_ptr<Log> log = make_log({.level = LogLevel::off}, "");
   const Runners runners = runners_for(desk, *log);
   Tx tx = PAWL_TRY(Tx::begin(desk.connection()));

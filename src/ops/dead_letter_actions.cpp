@@ -10,7 +10,7 @@
 namespace pawl::detail {
 namespace {
 
-Result<std::int64_t> count_known(const Desk& desk, Tx& tx, const DeadLetterFilter& filter) {
+Result<> require_known(const Desk& desk, Tx& tx, const DeadLetterFilter& filter) {
   if (!filter.pipeline.empty() && desk.find(filter.pipeline) == nullptr &&
       !PAWL_TRY(read_pipeline(tx, printable(filter.pipeline)))) {
     return desk.unknown_pipeline(filter.pipeline);
@@ -19,6 +19,11 @@ Result<std::int64_t> count_known(const Desk& desk, Tx& tx, const DeadLetterFilte
     if (PAWL_TRY(count_dead_letters(tx, {.ids = {id}})) == 0)
       return fatal(fmt::format("there is no dead letter {}; see `pawl dlq list`", id));
   }
+  return {};
+}
+
+Result<std::int64_t> count_known(const Desk& desk, Tx& tx, const DeadLetterFilter& filter) {
+  PAWL_TRY(require_known(desk, tx, filter));
   return count_dead_letters(tx, filter);
 }
 
@@ -28,13 +33,22 @@ Result<std::int64_t> count_matching(Desk& desk, const DeadLetterFilter& filter) 
   return desk.transact(Access::read, [&](Tx& tx) { return count_known(desk, tx, filter); });
 }
 
+Result<std::vector<DeadLetter>> page_of_dead_letters(Desk& desk, const DeadLetterFilter& filter, const Page& page) {
+  return desk.transact(Access::read, [&](Tx& tx) -> Result<std::vector<DeadLetter>> {
+    if (page.after_id == 0) PAWL_TRY(require_known(desk, tx, filter));
+    return read_dead_letters(tx, filter, page);
+  });
+}
+
+Result<std::vector<CauseGroup>> read_causes(Desk& desk, SetAside what) {
+  return desk.transact(Access::read, [what](Tx& tx) { return read_causes(tx, what); });
+}
+
 Result<> visit_dead_letters(Desk& desk, const DeadLetterFilter& filter, bool payloads, std::int64_t limit,
                             const std::function<void(const DeadLetter&)>& visit) {
-  PAWL_TRY(count_matching(desk, filter));
   for (Page page{.payloads = payloads}; limit > 0; limit -= page.size) {
     page.size = std::min<std::int64_t>(limit, payloads ? 10 : 1000);
-    const auto letters =
-        PAWL_TRY(desk.transact(Access::read, [&](Tx& tx) { return read_dead_letters(tx, filter, page); }));
+    const std::vector<DeadLetter> letters = PAWL_TRY(page_of_dead_letters(desk, filter, page));
     if (letters.empty()) break;
     std::ranges::for_each(letters, visit);
     page.after_id = letters.back().id;
@@ -54,7 +68,7 @@ Result<Replayed> replay_matching(Desk& desk, const DeadLetterFilter& filter) {
 
 Result<std::int64_t> discard_matching(Desk& desk, const DeadLetterFilter& filter) {
   return desk.transact(Access::write, [&](Tx& tx) -> Result<std::int64_t> {
-    PAWL_TRY(count_known(desk, tx, filter));
+    PAWL_TRY(require_known(desk, tx, filter));
     const std::int64_t gone = PAWL_TRY(discard_dead_letters(tx, filter));
     PAWL_TRY(audit(tx, desk.actor(),
                    {.action = "dlq discard", .target = describe(filter), .detail = fmt::format("{} discarded", gone)}));

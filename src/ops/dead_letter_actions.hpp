@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "ops/desk.hpp"
+#include "state/causes.hpp"
 #include "state/dead_letters.hpp"
 
 namespace pawl::detail {
@@ -11,6 +12,10 @@ namespace pawl::detail {
 // An id or a pipeline that the filter names and the store lacks is an error in all of these.
 
 [[nodiscard]] Result<std::int64_t> count_matching(Desk& desk, const DeadLetterFilter& filter);
+// Oldest first.
+[[nodiscard]] Result<std::vector<DeadLetter>> page_of_dead_letters(Desk& desk, const DeadLetterFilter& filter,
+                                                                   const Page& page);
+[[nodiscard]] Result<std::vector<CauseGroup>> read_causes(Desk& desk, SetAside what);
 // Oldest first, a page at a time.
 [[nodiscard]] Result<> visit_dead_letters(Desk& desk, const DeadLetterFilter& filter, bool payloads, std::int64_t limit,
                                           const std::function<void(const DeadLetter&)>& visit);

@@ -21,10 +21,6 @@ namespace {
 
 const std::string importer_name = "dlq:import";  // Of its checkpoints. No pipeline's name has a colon.
 
-std::optional<std::string> copy_of(Cell cell) {
-  return cell.is_null() ? std::nullopt : std::optional{std::string{cell.text()}};
-}
-
 std::string fingerprint_of(const LogRecord& record) {
   return std::to_string(hash64(record.value.text(), hash64(record.headers, record.time.integer())));
 }

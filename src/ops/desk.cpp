@@ -10,10 +10,13 @@
 
 namespace pawl::detail {
 
-Desk::Desk(Settings settings, Actor actor)
+Desk::Desk(Settings settings, std::shared_ptr<Store> store)
+    : settings_{std::move(settings)}, store_{std::move(store)}, connection_{store_->connect()} {}
+
+Desk::Desk(Settings settings, Actor actor, Duration patience)
     : settings_{std::move(settings)},
       actor_{std::move(actor)},
-      store_{open_store(settings_, std::chrono::seconds{15})},
+      store_{open_store(settings_, patience)},
       connection_{store_->connect()} {}
 
 const Pipeline* Desk::find(const std::string& name) const { return find_pipeline(settings_, name); }
@@ -35,6 +38,14 @@ Failure unknown_name(std::string_view noun, std::string_view name, std::span<con
   std::string hint = did_you_mean(name, known);
   if (hint.empty() && !known.empty()) hint = "; there are " + join(known);
   return fatal(fmt::format("there is no {} \"{}\"{}", noun, printable(name), hint));
+}
+
+Result<Table> read_audit(Desk& desk, std::int64_t limit, std::int64_t below_id) {
+  return desk.transact(Access::read, [&](Tx& tx) { return read_audit(tx, limit, below_id); });
+}
+
+Result<> audit_afterwards(Desk& desk, const Deed& deed) {
+  return desk.transact(Access::write, [&](Tx& tx) { return audit(tx, desk.actor(), deed); });
 }
 
 Result<Table> read_store(Desk& desk, const std::string& sql) {

@@ -20,7 +20,12 @@ namespace pawl::detail {
 // What an operator works with: the settings, and a connection to their store. It is safe beside a running Pawl.
 class Desk {
  public:
-  Desk(Settings settings, Actor actor);
+  // `patience` is how long it waits for a lock.
+  Desk(Settings settings, Actor actor, Duration patience = std::chrono::seconds{15});
+  // Within a process that has the store open, whose writers must all take their turns through it.
+  Desk(Settings settings, std::shared_ptr<Store> store);
+
+  void act_as(Actor actor) { actor_ = std::move(actor); }
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const Actor& actor() const { return actor_; }
@@ -56,12 +61,19 @@ class Desk {
 
   Settings settings_;
   Actor actor_;
-  std::unique_ptr<Store> store_;
+  std::shared_ptr<Store> store_;
   std::unique_ptr<Connection> connection_;
 };
 
 // Says that there is no such thing, and what there is.
 [[nodiscard]] Failure unknown_name(std::string_view noun, std::string_view name, std::span<const std::string> known);
+
+// Whether an error is one of those that begin as `unknown_name`'s do.
+[[nodiscard]] inline bool is_missing(const Error& error) { return error.message.starts_with("there is no "); }
+
+[[nodiscard]] Result<Table> read_audit(Desk& desk, std::int64_t limit, std::int64_t below_id = INT64_MAX);
+// An audit entry by itself, for what is done outside the store's transactions.
+[[nodiscard]] Result<> audit_afterwards(Desk& desk, const Deed& deed);
 
 // Runs one statement of the user's, which can only read.
 [[nodiscard]] Result<Table> read_store(Desk& desk, const std::string& sql);

@@ -15,6 +15,11 @@ namespace pawl::detail {
 // Fails unless the settings or the store know the type.
 [[nodiscard]] Result<> require_job_type(Desk& desk, const std::string& type);
 
+// A filter of nothing but a type stands for the type itself, and so for its future jobs too.
+[[nodiscard]] inline bool is_whole_type(const JobFilter& filter) {
+  return !filter.type.empty() && filter == JobFilter{.type = filter.type};
+}
+
 // Tells the store each type's priority, which a process that does not serve the type needs to admit its jobs.
 [[nodiscard]] Result<> publish_priorities(Desk& desk);
 

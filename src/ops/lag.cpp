@@ -7,7 +7,7 @@
 namespace pawl::detail {
 namespace {
 
-Result<RecordLag> lag_of(Tx& tx, const std::string& pipeline, const OutboxSource& source) {
+Result<RecordLag> lag_of(Tx& tx, const std::string& pipeline, const OutboxSource& source, Duration stall_time) {
   const auto [rows, oldest] = PAWL_TRY(PAWL_TRY(OutboxTable::open(tx, source, false)).lag(tx));
   const PipelineRow row = PAWL_TRY(read_pipeline(tx, pipeline)).value_or(PipelineRow{});
   const bool stalled = oldest && std::max(*oldest, row.committed_at.value_or(Instant{})) + stall_time <= tx.now();
@@ -17,16 +17,23 @@ Result<RecordLag> lag_of(Tx& tx, const std::string& pipeline, const OutboxSource
 }  // namespace
 
 Result<std::optional<RecordLag>> record_lag(Desk& desk, const Pipeline& pipeline) {
+  const Duration stall_time = desk.settings().stall_time;
   if (const auto* outbox = std::get_if<OutboxSource>(&pipeline.source))
-    return desk.transact(Access::read, [&](Tx& tx) { return lag_of(tx, pipeline.name, *outbox); });
+    return desk.transact(Access::read, [&](Tx& tx) { return lag_of(tx, pipeline.name, *outbox, stall_time); });
   if (!std::holds_alternative<TopicSource>(pipeline.source)) return std::nullopt;
   Instant now{};
   const CheckpointMap checkpoints = PAWL_TRY(desk.transact(Access::read, [&](Tx& tx) {
     now = tx.now();
     return checkpoints_of(tx, pipeline.name);
   }));
-  const TopicLag lag = PAWL_TRY(topic_lag(topic_options(desk.settings(), pipeline, desk.store()), checkpoints, now));
-  return RecordLag{.records = lag.records, .stalled = lag.stalled};
+  RecordLag lag;
+  lag.partitions =
+      PAWL_TRY(topic_lag(topic_options(desk.settings(), pipeline, desk.store()), checkpoints, now, stall_time));
+  for (const PartitionLag& part : lag.partitions) {
+    lag.records += part.records();
+    if (part.stalled && lag.stalled.empty()) lag.stalled = part.partition.name();
+  }
+  return lag;
 }
 
 }  // namespace pawl::detail

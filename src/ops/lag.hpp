@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "ops/desk.hpp"
 
@@ -13,7 +14,8 @@ namespace pawl::detail {
 struct RecordLag {
   std::int64_t records = 0;
   std::optional<Instant> oldest{};  // Of an outbox.
-  std::string stalled{};            // What has had records waiting for a minute, and no commit.
+  std::string stalled{};            // The first that has had records waiting for `stall_time`, and no commit.
+  std::vector<PartitionLag> partitions{};
 };
 
 // None for other sources. It may wait for Kafka, so it must not be called inside a transaction.

@@ -20,7 +20,7 @@ Result<Settings> only(Settings settings, std::span<const std::string> names) {
   const auto left_out = [names](const auto& part) { return std::ranges::count(names, part.name) == 0; };
   if (std::ranges::any_of(settings.jobs, left_out)) {
     // The run admits their jobs too. If the store is down, it is for the run to say so and to wait.
-    Desk desk{settings, {}};
+    Desk desk{settings, Actor{}};
     static_cast<void>(publish_priorities(desk));
   }
   for (View& view : settings.views) {

@@ -26,6 +26,7 @@ struct StagedProgress {
 [[nodiscard]] Result<std::optional<StagedProgress>> begin_staged(Desk& desk, const DeadLetterFilter& filter,
                                                                  const Staging& staging);
 
+[[nodiscard]] Result<StagedProgress> find_staged(Desk& desk, std::int64_t id);
 [[nodiscard]] Result<> refresh(Desk& desk, StagedProgress& progress);
 
 }  // namespace pawl::detail

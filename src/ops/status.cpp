@@ -4,49 +4,49 @@
 
 #include <algorithm>
 
+#include "core/secrets.hpp"
 #include "core/text.hpp"
 #include "engine/assembly.hpp"
 #include "jobs/job_control.hpp"
 #include "jobs/scheduler.hpp"
-#include "state/dead_letters.hpp"
 #include "state/parked.hpp"
 #include "state/pipelines.hpp"
 
 namespace pawl::detail {
 namespace {
 
-Result<PipelineRow> row_of(Tx& tx, const std::string& queue) {
-  return PAWL_TRY(read_pipeline(tx, queue)).value_or(PipelineRow{.heartbeat = {.state = "created"}});
-}
+constexpr std::chrono::minutes dead_letter_window{5};
 
 // What its runner last told, unless the store knows better.
-Heartbeat standing_of(const PipelineRow& row, Instant now, const char* paused, bool in_settings) {
-  Heartbeat standing = row.heartbeat;
-  const bool active = standing.state == "starting" || standing.state == "running" || standing.state == "stopping";
-  if (row.pause != PauseState::none && standing.state != "failed") {
-    standing.state = paused;
-  } else if (active && !is_alive(row, now)) {
-    standing.state = "interrupted";
-    standing.reason = "no heartbeat: its process was killed, is frozen, or cannot reach the store";
+Result<QueueStatus> standing_of(Tx& tx, const std::string& queue, bool declared, LiveRunners& runners) {
+  const PipelineRow row = PAWL_TRY(read_pipeline(tx, queue)).value_or(PipelineRow{.heartbeat = {.state = "created"}});
+  const bool jobs = queue.starts_with(job_prefix);
+  QueueStatus status{.name = jobs ? type_of(queue) : queue,
+                     .state = row.heartbeat.state,
+                     .reason = row.heartbeat.reason,
+                     .declared = declared,
+                     .paused = row.pause != PauseState::none,
+                     .totals = row.totals,
+                     .committed_at = row.committed_at,
+                     .stop_took = row.stop_took,
+                     .runners = std::move(runners[queue])};
+  if (status.paused && status.state != "failed") {
+    status.state = jobs ? "suspended" : "paused";
+  } else if (is_active(row.heartbeat) && !is_alive(row, tx.now())) {
+    status.state = "interrupted";
+    status.reason = "no heartbeat: its process was killed, is frozen, or cannot reach the store";
   }
-  if (!in_settings && standing.reason.empty()) standing.reason = "it is not in these settings";
-  return standing;
+  if (!declared && status.reason.empty()) status.reason = "it is not in these settings";
+  return status;
 }
 
-Result<PipelineStatus> status_of(const Desk& desk, Tx& tx, const std::string& name) {
-  const PipelineRow row = PAWL_TRY(row_of(tx, name));
+Result<PipelineStatus> status_of(const Desk& desk, Tx& tx, const std::string& name, LiveRunners& runners) {
   const Pipeline* pipeline = desk.find(name);
-  const Heartbeat standing = standing_of(row, tx.now(), "paused", pipeline != nullptr);
-  PipelineStatus status{.name = name,
-                        .state = standing.state,
-                        .reason = standing.reason,
-                        .totals = row.totals,
-                        .dead_letters = PAWL_TRY(count_dead_letters(tx, {.pipeline = name})),
-                        .committed_at = row.committed_at};
+  PipelineStatus status{PAWL_TRY(standing_of(tx, name, pipeline != nullptr, runners))};
   if (status.reason.empty()) {
     if (const std::optional<ParkedRecord> parked = PAWL_TRY(first_waiting(tx, name))) {
       status.reason = fmt::format("{} is parked until {} after {}: {}", parked->origin, timestamp_text(parked->due),
-                                  counted(parked->attempts, "failed attempt"), parked->reason);
+                                  counted(parked->attempts, "failed attempt"), parked->cause);
     }
   }
   const auto* file = pipeline != nullptr ? std::get_if<FileSource>(&pipeline->source) : nullptr;
@@ -58,25 +58,33 @@ Result<PipelineStatus> status_of(const Desk& desk, Tx& tx, const std::string& na
   return status;
 }
 
-Result<std::vector<PipelineStatus>> pipelines_in(const Desk& desk, Tx& tx, const std::vector<std::string>& queues) {
+Result<std::vector<PipelineStatus>> pipelines_in(const Desk& desk, Tx& tx, const std::vector<std::string>& queues,
+                                                 LiveRunners& runners) {
   std::vector<std::string> names;
   std::ranges::transform(desk.settings().pipelines, std::back_inserter(names), &Pipeline::name);
   std::ranges::copy_if(queues, std::back_inserter(names), [&desk](const std::string& queue) {
     return !queue.starts_with(job_prefix) && desk.find(queue) == nullptr;
   });
-  const Table table =
-      PAWL_TRY(tx.query("SELECT pipeline, count(*) FROM pawl_work WHERE job = 0 AND class = '' GROUP BY pipeline"));
-  std::map<std::string, std::int64_t> parked;
-  for (const Values& row : table.rows) parked[row[0].text()] = row[1].integer();
   std::vector<PipelineStatus> pipelines;
-  for (const std::string& name : names)
-    pipelines.emplace_back(PAWL_TRY(status_of(desk, tx, name))).parked = parked[name];
+  for (const std::string& name : names) pipelines.push_back(PAWL_TRY(status_of(desk, tx, name, runners)));
+  const Table table = PAWL_TRY(tx.query(R"(
+    SELECT pipeline, count(*) FILTER (WHERE class = ''), count(*) FILTER (WHERE class <> ''),
+           count(*) FILTER (WHERE class <> '' AND last_failed_at > $1)
+    FROM pawl_work WHERE job = 0 GROUP BY pipeline)",
+                                        {microseconds_of(tx.now() - dead_letter_window)}));
+  for (const Values& row : table.rows) {
+    const auto status = std::ranges::find(pipelines, row[0].text(), &PipelineStatus::name);
+    if (status == pipelines.end()) continue;
+    status->parked = row[1].integer();
+    status->dead_letters = row[2].integer();
+    status->dead_letters_per_minute = row[3].real() / static_cast<double>(dead_letter_window.count());
+  }
   return pipelines;
 }
 
 Result<std::vector<JobTypeStatus>> job_types_in(const Settings& settings, Tx& tx,
-                                                const std::vector<std::string>& queues) {
-  JobCounts counts = PAWL_TRY(count_by_state(tx));
+                                                const std::vector<std::string>& queues, LiveRunners& runners) {
+  std::map<std::string, JobCount> counts = PAWL_TRY(count_by_state(tx, settings.stall_time));
   for (const std::string& queue : queues) {
     if (queue.starts_with(job_prefix)) counts.try_emplace(type_of(queue));
   }
@@ -87,15 +95,24 @@ Result<std::vector<JobTypeStatus>> job_types_in(const Settings& settings, Tx& tx
   }
   std::vector<JobTypeStatus> types;
   for (const std::string& name : names) {
-    const PipelineRow row = PAWL_TRY(row_of(tx, queue_of(name)));
-    const Heartbeat standing = standing_of(row, tx.now(), "suspended", find_job_type(settings, name) != nullptr);
-    types.push_back({.name = name,
-                     .state = standing.state,
-                     .reason = standing.reason,
-                     .done = row.totals.done + row.totals.ignored,
-                     .jobs = counts[name]});
+    const bool declared = find_job_type(settings, name) != nullptr;
+    types.push_back({PAWL_TRY(standing_of(tx, queue_of(name), declared, runners)), counts[name]});
   }
   return types;
+}
+
+}  // namespace
+
+Vitals QueueStatus::together() const {
+  Vitals all;
+  for (const Vitals& one : runners) {
+    all.polled_at = std::max(all.polled_at, one.polled_at);
+    all.failures = std::max(all.failures, one.failures);
+    all.queued += one.queued;
+    all.workers += one.workers;
+    all.busy_workers += one.busy_workers;
+  }
+  return all;
 }
 
 Result<std::optional<OldestTransaction>> oldest_transaction(Tx& tx) {
@@ -121,24 +138,25 @@ void add_lags(Desk& desk, std::vector<PipelineStatus>& pipelines) {
     const Result<std::optional<RecordLag>> lag = outage && std::holds_alternative<TopicSource>(pipeline->source)
                                                      ? Failure{*outage}
                                                      : record_lag(desk, *pipeline);
+    if (!lag) status.lag_failure = lag.error();
     if (!lag && lag.error().outcome == Outcome::unavailable) outage = lag.error();
-    if (!lag && status.reason.empty()) status.reason = "its lag is unknown: " + lag.error().message;
+    if (!lag && status.reason.empty()) status.reason = "its lag is unknown: " + without_secrets(lag.error().message);
     status.lag = lag.value_or(std::nullopt);
     if (!status.lag || status.lag->stalled.empty() || status.state != "running") continue;
     status.state = "stalled";
-    status.reason = fmt::format("{} has had records waiting for over a minute, and no commit{}{}", status.lag->stalled,
-                                status.reason.empty() ? "" : ". ", status.reason);
+    status.reason =
+        fmt::format("{} has had records waiting for over {}, and no commit{}{}", status.lag->stalled,
+                    duration_text(desk.settings().stall_time), status.reason.empty() ? "" : ". ", status.reason);
   }
 }
 
 Result<Status> read_stored_status(Desk& desk) {
   return desk.transact(Access::read, [&desk](Tx& tx) -> Result<Status> {
-    const Table stored = PAWL_TRY(tx.query("SELECT name FROM pawl_pipelines ORDER BY name"));
-    std::vector<std::string> queues;
-    for (const Values& row : stored.rows) queues.push_back(row[0].text());
+    const std::vector<std::string> queues = PAWL_TRY(tx.texts("SELECT name FROM pawl_pipelines ORDER BY name"));
+    LiveRunners runners = PAWL_TRY(read_live_runners(tx));
     Status status{.now = tx.now()};
-    status.pipelines = PAWL_TRY(pipelines_in(desk, tx, queues));
-    status.jobs = PAWL_TRY(job_types_in(desk.settings(), tx, queues));
+    status.pipelines = PAWL_TRY(pipelines_in(desk, tx, queues, runners));
+    status.jobs = PAWL_TRY(job_types_in(desk.settings(), tx, queues, runners));
     status.oldest_transaction = PAWL_TRY(oldest_transaction(tx));
     for (const Schedule& schedule : desk.settings().schedules) {
       const std::vector<Instant> slots = PAWL_TRY(coming_slots(tx, schedule, 1));
@@ -152,8 +170,6 @@ Result<Status> read_stored_status(Desk& desk) {
     return status;
   });
 }
-
-}  // namespace
 
 Result<Status> read_status(Desk& desk) {
   Status status = PAWL_TRY(read_stored_status(desk));

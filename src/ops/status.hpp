@@ -1,36 +1,49 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "jobs/job_queries.hpp"
 #include "jobs/staged_retry.hpp"
 #include "ops/desk.hpp"
 #include "ops/lag.hpp"
 #include "sources/file_position.hpp"
+#include "state/runners.hpp"
 
 namespace pawl::detail {
 
-struct PipelineStatus {
+// What pipelines and job types have in common.
+struct QueueStatus {
   std::string name{};
-  std::string state{};  // A runner's, or paused, or stalled, or interrupted if it vanished without a word.
+  // A runner's, or paused (a job type: suspended), or stalled, or interrupted if it vanished without a word.
+  std::string state{};
   std::string reason{};
-  Counts totals{};
-  std::int64_t parked = 0;
-  std::int64_t dead_letters = 0;
-  std::optional<FileBacklog> backlog{};
-  std::optional<RecordLag> lag{};
+  bool declared = false;  // It is in the settings.
+  bool paused = false;
+  Counts totals{};  // Ever.
   std::optional<Instant> committed_at{};
+  std::optional<Duration> stop_took{};
+  std::vector<Vitals> runners{};
+
+  // Of all its runners: the latest poll, the most failures, and the sums of records and workers.
+  [[nodiscard]] Vitals together() const;
 };
 
-struct JobTypeStatus {
-  std::string name{};
-  std::string state{};  // As a pipeline's, with suspended for paused.
-  std::string reason{};
-  std::int64_t done = 0;                       // Ever.
-  std::map<std::string, std::int64_t> jobs{};  // As `JobCounts` has them.
+struct PipelineStatus : QueueStatus {
+  std::int64_t parked = 0;
+  std::int64_t dead_letters = 0;
+  double dead_letters_per_minute = 0;  // Over the last five.
+  std::optional<FileBacklog> backlog{};
+  std::optional<RecordLag> lag{};
+  std::optional<Error> lag_failure{};
+};
+
+struct JobTypeStatus : QueueStatus {
+  JobCount jobs{};
+
+  [[nodiscard]] std::int64_t done() const { return totals.done + totals.ignored; }
 };
 
 struct ScheduleStatus {
@@ -61,7 +74,12 @@ struct Status {
   std::optional<OldestTransaction> oldest_transaction{};
 };
 
-// It only reads, so it waits for no runner.
+// It only reads, so it waits for no runner. It counts every row of the work table.
 [[nodiscard]] Result<Status> read_status(Desk& desk);
+// Its two halves, of which the second may wait for Kafka.
+[[nodiscard]] Result<Status> read_stored_status(Desk& desk);
+void add_lags(Desk& desk, std::vector<PipelineStatus>& pipelines);
+
+[[nodiscard]] Result<std::optional<OldestTransaction>> oldest_transaction(Tx& tx);
 
 }  // namespace pawl::detail

@@ -9,6 +9,7 @@
 #include "engine/logs.hpp"
 #include "log/embedded/embedded.hpp"
 #include "log/kafka/kafka.hpp"
+#include "log/scan.hpp"
 
 namespace pawl::detail {
 namespace {
@@ -97,6 +98,23 @@ Result<bool> add_topic(Desk& desk, Topic wanted) {
                            join(others)));
 }
 
+Result<bool> visit_records(TopicLog& log, const PartitionId& partition, std::int64_t offset, std::int64_t limit,
+                           const std::function<void(const LogRecord&)>& visit) {
+  Scan scan = PAWL_TRY(plan_scan(log, {.topic = partition.topic, .partition = partition.number}));
+  scan.at(partition).first = std::max(scan.at(partition).first, offset);
+  bool more = false;
+  PAWL_TRY(scan_topic(log, std::move(scan), [&](std::span<const LogRun> runs) -> Result<bool> {
+    for (const LogRun& run : runs) {
+      for (const LogRecord& record : run.records) {
+        if ((more = limit-- == 0)) return false;
+        visit(record);
+      }
+    }
+    return true;
+  }));
+  return more;
+}
+
 Result<TopicDescription> describe_topic(Desk& desk, TopicLog& log, const std::string& name) {
   const Partitions partitions = PAWL_TRY(partitions_of(log, name));
   TopicDescription description;
@@ -128,10 +146,6 @@ Result<Removed> compact_topic(Desk& desk, const std::string& name, const LossRep
 const TopicSource* source_reading(const Pipeline& pipeline, const std::string& topic) {
   const auto* source = std::get_if<TopicSource>(&pipeline.source);
   return source != nullptr && std::ranges::count(source->topics, topic) > 0 ? source : nullptr;
-}
-
-Result<> audit_afterwards(Desk& desk, const Deed& deed) {
-  return desk.transact(Access::write, [&](Tx& tx) { return audit(tx, desk.actor(), deed); });
 }
 
 }  // namespace pawl::detail

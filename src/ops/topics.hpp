@@ -3,6 +3,7 @@
 // Creating, describing and compacting the topics of either log.
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -45,7 +46,13 @@ struct TopicDescription {
 // The pipeline's source, if that reads the topic.
 [[nodiscard]] const TopicSource* source_reading(const Pipeline& pipeline, const std::string& topic);
 
-// An audit entry by itself, for a change that was made outside the store's transactions.
-[[nodiscard]] Result<> audit_afterwards(Desk& desk, const Deed& deed);
+[[nodiscard]] inline std::optional<std::string> copy_of(Cell bytes) {
+  return bytes.is_null() ? std::nullopt : std::optional{std::string{bytes.text()}};
+}
+
+// Gives `visit` up to `limit` of a partition's records, from `offset` or else from the first that is left. Returns
+// whether more may follow.
+[[nodiscard]] Result<bool> visit_records(TopicLog& log, const PartitionId& partition, std::int64_t offset,
+                                         std::int64_t limit, const std::function<void(const LogRecord&)>& visit);
 
 }  // namespace pawl::detail

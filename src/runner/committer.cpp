@@ -89,8 +89,10 @@ RowResult<Hold> Committer::transact(Prefix& prefix) {
     for (const Row row : without(prefix.rows, ours)) batch.verdicts[row].stage = Stage::closed;
     prefix.rows = ours;
   }
+  const Instant fenced = world_.clock.now();
   if (!batch.retraction.shards.empty()) PAWL_TRY(writing_.retract(tx, batch.retraction));
   Written written = PAWL_TRY(writing_.apply(tx, batch, ours, whole ? never : begun + (2 * pace_.aim())));
+  if (!sink_.asynchronous() && !ours.empty()) world_.meter->sink.observe(world_.clock.now() - fenced);
   if (whole && written.halt) return blame(written.halt->first, written.halt->second);
   if (written.rows.empty() && batch.size() > 0) {
     tx_.reset();
@@ -109,6 +111,7 @@ RowResult<Hold> Committer::transact(Prefix& prefix) {
     const bool leased = batch.claimed && policy_.parks();
     out_of_step_ = !committed && !leased && (whole || committed.error().outcome == Outcome::unavailable);
     PAWL_TRY(committed);
+    measure(batch, written, begun, tx.now());
     tx_.reset();
     source.acknowledge(batch, written.rows);
     confirm();
@@ -147,6 +150,20 @@ void Committer::note(const Batch& batch, const Written& written) {
     letters_.push_back(
         {.message = batch.jobs ? "incident" : "dead letter", .position = batch.origin(row), .reason = error.message});
   }
+}
+
+void Committer::measure(const Batch& batch, const Written& written, Instant begun, Instant store_now) const {
+  if (written.rows.empty()) return;
+  Meter& meter = *world_.meter;
+  const Instant now = world_.clock.now();
+  meter.processing.observe(now - batch.read_at);
+  meter.commit.observe(now - begun);
+  meter.last_commit_took = now - begun;
+  if (const Cell time = batch.entries[written.rows.back()].time; !time.is_null() && !batch.claimed)
+    meter.freshness = std::max(store_now + (now - begun) - instant_of(time.integer()), Duration{});
+  if (policy_.calls) return;  // Their failures are counted as they come.
+  if (written.counts.read > written.counts.dead) return meter.failed_attempts.clear();
+  meter.failed_attempts.add(written.counts.retried + written.counts.dead);
 }
 
 void Committer::close(Flight& flight, Written& written) {

@@ -46,6 +46,7 @@ class Committer {
   [[nodiscard]] RowResult<Hold> transact(Prefix& prefix);
   [[nodiscard]] Result<> enforce_max_rejected(Tx& tx, const Batch& batch, const Written& written) const;
   void note(const Batch& batch, const Written& written);
+  void measure(const Batch& batch, const Written& written, Instant begun, Instant store_now) const;
   void close(Flight& flight, Written& written);
   void confirm();
 

@@ -18,7 +18,7 @@ Feed::Feed(const Plan& plan, const World& world, Connection& connection, std::op
       world_{world},
       connection_{connection},
       drain_{drain},
-      intake_{plan, drain, waker},
+      intake_{plan, world, drain, waker},
       work_{plan.policy, world, connection},
       admission_{plan, world.pipeline},
       rate_{plan.policy.queue.rate} {}
@@ -80,7 +80,10 @@ Result<> Feed::claim(const Flights& flights, Instant now) {
   if (sated_) return {};
   if (!spare_) spare_ = std::make_unique<Batch>();
   spare_->clear();
-  if (PAWL_TRY(work_.poll(*spare_, budget)) != Flow::batch) {
+  const Flow flow = PAWL_TRY(work_.poll(*spare_, budget));
+  spare_->read_at = now;
+  if (!plan_.source) world_.meter->polled_at = now;
+  if (flow != Flow::batch) {
     rate_.idle();
     return {};
   }
@@ -88,6 +91,7 @@ Result<> Feed::claim(const Flights& flights, Instant now) {
   plan_.sink->leased_until(work_.leased_until());
   if (plan_.spare_decoder) plan_.spare_decoder->decode(*spare_);
   claimed_bytes_ += spare_->charge = spare_->bytes(spare_->width);
+  world_.meter->enqueue(spare_->size(), spare_->charge);
   unscreened_ = std::move(spare_);
   return {};
 }
@@ -140,6 +144,7 @@ Result<Flow> Feed::take(Flights& flights, Instant now, Tx* open) {
     PAWL_TRY(open != nullptr ? screen(*open) : transact(connection_, Access::read, screen));
     const std::size_t made = batch.arena.size() - before + (batch.parts.size() * sizeof(Part));
     batch.charge += made;
+    world_.meter->enqueue(0, made);
     if (batch.claimed) claimed_bytes_ += made;
     if (!batch.claimed) intake_.charge(made);
   }
@@ -158,6 +163,7 @@ Instant Feed::next_look(Instant now) {
 void Feed::recycle(BatchPtr batch) {
   if (!batch->claimed) return intake_.recycle(std::move(batch));
   claimed_bytes_ -= batch->charge;
+  world_.meter->dequeue(batch->size(), batch->charge);
   spare_ = std::move(batch);
 }
 

@@ -17,8 +17,9 @@ Duration idle_wait(int idle_polls) { return std::min<Duration>(100ms, 500us * (1
 
 }  // namespace
 
-Intake::Intake(const Plan& plan, std::optional<Duration> drain, Waker* waker)
+Intake::Intake(const Plan& plan, const World& world, std::optional<Duration> drain, Waker* waker)
     : plan_{plan},
+      world_{world},
       waker_{waker},
       budget_{.records = static_cast<std::size_t>(plan.policy.batch.size),
               .bytes = std::min(plan.policy.batch.bytes, plan.policy.batch.queue),
@@ -44,10 +45,12 @@ void Intake::poll(Lock& lock) {
   lock.lock();
 
   healthy_ = flow.has_value();
+  if (healthy_) world_.meter->polled_at = batch->read_at = world_.clock.now();
   if (flow == Flow::batch) {
     batch->charge = batch->bytes(plan_.policy.relation.columns.size() - system_columns().size());
     if (plan_.policy.calls) batch->charge += batch->size() * bytes_per_errand;
     bytes_out_ += batch->charge;
+    world_.meter->enqueue(batch->size(), batch->charge);
     ahead_.push_back({.batch = std::move(batch)});
     idle_polls_ = 0;
     return;
@@ -135,6 +138,7 @@ void Intake::recycle(BatchPtr batch) {
   const std::scoped_lock lock{mutex_};
   PAWL_CHECK(batch->charge <= bytes_out_);  // Otherwise it came back twice.
   bytes_out_ -= batch->charge;
+  world_.meter->dequeue(batch->size(), batch->charge);
   // One that held an outsize record is not kept.
   if (pool_.size() < batches_ahead && batch->charge <= 2 * budget_.bytes) pool_.push_back(std::move(batch));
   changed_.notify_one();

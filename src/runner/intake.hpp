@@ -9,6 +9,7 @@
 #include <thread>
 #include <vector>
 
+#include "core/world.hpp"
 #include "io/waker.hpp"
 #include "runner/plan.hpp"
 
@@ -24,7 +25,7 @@ struct Taken {
 // to whichever thread has nothing else to do.
 class Intake {
  public:
-  Intake(const Plan& plan, std::optional<Duration> drain, Waker* waker);
+  Intake(const Plan& plan, const World& world, std::optional<Duration> drain, Waker* waker);
   Intake(const Intake&) = delete;
   Intake& operator=(const Intake&) = delete;
   ~Intake() { halt(); }
@@ -62,6 +63,7 @@ class Intake {
   void work_ahead();
 
   const Plan& plan_;
+  const World& world_;
   Waker* waker_;
 
   std::mutex mutex_;

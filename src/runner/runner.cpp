@@ -1,6 +1,7 @@
 #include "runner/runner.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "state/audit.hpp"
 #include "state/incoming.hpp"
@@ -13,6 +14,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration housekeeping_interval = 1min;
 constexpr Duration turn_wait = 2ms;
+constexpr Duration vitals_interval = 1s;  // While they change.
 
 }  // namespace
 
@@ -32,9 +34,25 @@ Runner::Runner(Plan plan, World world, Connection& connection, RunMode mode)
 Runner::~Runner() { start_over(Phase::set_up); }
 
 Instant Runner::step(Instant now) {
+  Meter& meter = *world_.meter;
+  if (meter.working_since.load() == never && !standing_.in_outage()) meter.working_since = now;
   const Instant wake = advance(now);
+  note_headway(now);
   if (plan_.source) plan_.source->hinder(hindrance());
   return wake;
+}
+
+// A handler's calls have their timeouts, so it is only ever wedged inside a step.
+void Runner::note_headway(Instant now) {
+  Meter& meter = *world_.meter;
+  const bool excused = std::exchange(has_moved_, false) || standing_.state() != State::running ||
+                       standing_.has_reason() || pause_ != PauseState::none;
+  if (excused || flights_.empty() || plan_.policy.calls) meter.working_since = never;
+  if (excused || !flights_.empty()) {
+    meter.idle_since = never;
+  } else if (meter.idle_since.load() == never) {
+    meter.idle_since = now;
+  }
 }
 
 const char* Runner::hindrance() {
@@ -211,11 +229,22 @@ void Runner::beat(Instant now) {
   Heartbeat heartbeat = standing_.heartbeat();
   // A handler's records may fail by the thousand, each with a reason of its own.
   const Duration soonest = plan_.policy.parks() && heartbeat.state == last_beat_.state ? heed_interval : Duration{};
-  if (plan_.policy.queue.only || now < beaten_at_ + (heartbeat == last_beat_ ? heartbeat_interval : soonest)) return;
-  beaten_at_ = now;
-  last_beat_ = std::move(heartbeat);
-  static_cast<void>(
-      transact(connection_, Access::write, [this](Tx& tx) { return note_heartbeat(tx, world_.pipeline, last_beat_); }));
+  const bool beats = now >= beaten_at_ + (heartbeat == last_beat_ ? heartbeat_interval : soonest);
+  if (plan_.policy.queue.only || (!beats && now < vitals_at_ + vitals_interval)) return;
+  Vitals vitals = standing_.vitals();
+  vitals.priorities = plan_.policy.queue.priorities;
+  const auto load = [](const Vitals& of) {
+    return std::tie(of.failures, of.queued, of.busy_workers, of.commit_took, of.lone_record);
+  };
+  if (!beats && load(vitals) == load(last_vitals_) && now < vitals_at_ + heartbeat_interval) return;
+  vitals_at_ = now;
+  last_vitals_ = std::move(vitals);
+  if (beats) beaten_at_ = now;
+  if (beats) last_beat_ = std::move(heartbeat);
+  static_cast<void>(transact(connection_, Access::write, [&](Tx& tx) -> Result<> {
+    if (beats) PAWL_TRY(note_heartbeat(tx, world_.pipeline, last_beat_));
+    return note_vitals(tx, world_.pipeline, last_vitals_, world_.clock.now());
+  }));
 }
 
 // The chores between commits. Returns when to step again, if the step ends here.
@@ -270,6 +299,7 @@ Progress<Instant> Runner::commit(Prefix prefix, Instant now) {
     const Batch& batch = *prefix.flight->batch;
     const std::optional<Instant> wake =
         PAWL_TRY(plan_.duty->admit(connection_, batch, prefix.rows, committer_.limit(&batch), now));
+    has_moved_ = wake.has_value();
     if (wake) return std::min(*wake, next_heed_);
   }
   if (PAWL_TRY(committer_.commit(std::move(prefix))) == Hold::lost) {
@@ -279,6 +309,7 @@ Progress<Instant> Runner::commit(Prefix prefix, Instant now) {
     return not_before_ = now + backoff_.after(++fences_lost_, 20ms, 2s);
   }
   fences_lost_ = 0;
+  has_moved_ = true;
   if (committer_.take_parked()) feed_.work().stir();
   if (committer_.take_forwarded()) plan_.chore->stir();
   if (mode_.lull != nullptr) mode_.lull->stir();

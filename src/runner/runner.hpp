@@ -43,6 +43,7 @@ class Runner {
   void nudge() { nudged_ = true; }  // An operator has acted, or jobs have come: look at once.
   void stir_source() { feed_.stir(); }
   [[nodiscard]] PipelineReport report() const { return standing_.report(); }
+  [[nodiscard]] const Meter& meter() const { return *world_.meter; }
 
   // Once it has failed: `unavailable` or `fatal`.
   [[nodiscard]] Outcome failed_as() const { return failed_as_; }
@@ -75,6 +76,7 @@ class Runner {
   void start_over(Phase phase);
   void pass_turn();
   void beat(Instant now);
+  void note_headway(Instant now);
 
   // In runner_ending.cpp.
   [[nodiscard]] bool parks_input() const;
@@ -100,6 +102,7 @@ class Runner {
   std::atomic<bool> stop_requested_ = false;
   std::atomic<bool> nudged_ = false;
   std::optional<Instant> stop_by_;
+  Instant stopping_since_{};
   Phase phase_ = Phase::set_up;
   bool take_over_ = true;
   bool turn_passed_ = false;
@@ -116,11 +119,14 @@ class Runner {
   Lull::Epoch epoch_seen_ = 0;
   Lull::Epoch epoch_read_ = 0;  // When the source was last told to look again.
   int fences_lost_ = 0;
+  bool has_moved_ = false;  // This step has committed, or was held back on purpose.
 
   Heartbeat last_beat_;
   Instant not_before_{};
   Instant next_heed_{};
   Instant beaten_at_{};
+  Vitals last_vitals_;
+  Instant vitals_at_{};
   Instant next_housekeeping_{};
 };
 

@@ -33,6 +33,7 @@ std::optional<Instant> Runner::heed_stop(Instant now) {
   const bool rereadable = feed_.rereadable();
   if (!stop_by_) {
     stop_by_ = wind_down_by(now);
+    stopping_since_ = now;
     standing_.become(State::stopping);
     feed_.close();
     if (rereadable) plan_.sink->wind_down();
@@ -157,7 +158,10 @@ Instant Runner::end(State state, std::optional<Obstacle> why) {
       if (plan_.policy.queue.only) return {};
       if (plan_.source) ending.parked = PAWL_TRY(count_parked(tx, world_.pipeline));
       if (state == State::failed) PAWL_TRY(register_pipeline(tx, world_.pipeline));  // Its setup may be what failed.
-      return note_heartbeat(tx, world_.pipeline, standing_.heartbeat_for(ending));
+      PAWL_TRY(note_heartbeat(tx, world_.pipeline, standing_.heartbeat_for(ending)));
+      const bool asked = standing_.state() == State::stopping;
+      return note_leaving(tx, world_.pipeline, world_.run,
+                          asked ? std::optional{world_.clock.now() - stopping_since_} : std::nullopt);
     }));
   }
   standing_.end(std::move(ending));

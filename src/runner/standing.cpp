@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "core/secrets.hpp"
 #include "core/text.hpp"
+#include "io/system.hpp"
 
 namespace pawl::detail {
 namespace {
@@ -10,8 +12,11 @@ namespace {
 using namespace std::chrono_literals;
 
 std::string reason_of(const Obstacle& obstacle) {
-  return obstacle.origin.empty() ? obstacle.error.message : obstacle.origin + ": " + obstacle.error.message;
+  return without_secrets(obstacle.origin.empty() ? obstacle.error.message
+                                                 : obstacle.origin + ": " + obstacle.error.message);
 }
+
+std::optional<Instant> unless_never(Instant time) { return time == never ? std::nullopt : std::optional{time}; }
 
 }  // namespace
 
@@ -30,6 +35,27 @@ Heartbeat Standing::heartbeat_for(const Ending& ending) const {
           .reason = ending.why ? reason_of(*ending.why) : "",
           .blocked_at = ending.why ? ending.why->position : "",
           .run = world_.run};
+}
+
+Vitals Standing::vitals() const {
+  const Meter& meter = *world_.meter;
+  return {.run = world_.run,
+          .host = host_name(),
+          .polled_at = unless_never(meter.polled_at),
+          .failures = meter.failures_in_a_row(),
+          .queued = meter.queued_records,
+          .workers = meter.workers,
+          .busy_workers = meter.busy_workers,
+          .oldest_call_at = unless_never(meter.oldest_call_at),
+          .oldest_call_job = meter.oldest_call_job,
+          .commit_took = meter.last_commit_took,
+          .waiting_for = meter.waiting ? report_.reason : "",
+          .lone_record = service_ && meter.lone && !jobs_ ? service_->origin : ""};
+}
+
+void Standing::set_failures(int failures) {
+  world_.meter->failed_steps = failures_ = failures;
+  world_.meter->waiting = failures > 0 || service_;
 }
 
 void Standing::become(State state) {
@@ -55,6 +81,7 @@ void Standing::note_service(const std::optional<Outage>& outage, Instant now) {
   }
   if (!outage && service_) world_.info({.message = "going on after waiting " + duration_text(now - service_->since)});
   service_ = outage;
+  set_failures(failures_);
 }
 
 void Standing::wait_for(std::optional<Obstacle> obstacle) {
@@ -66,7 +93,8 @@ void Standing::wait_for(std::optional<Obstacle> obstacle) {
 
 Duration Standing::suffer(const Obstacle& obstacle, Instant now) {
   suspect(now);
-  if (++failures_ == 1 || now - logged_at_ >= 30s) {
+  set_failures(failures_ + 1);
+  if (failures_ == 1 || now - logged_at_ >= 30s) {
     logged_at_ = now;
     world_.warn({.message = "waiting", .position = obstacle.origin, .reason = obstacle.error.message});
   }
@@ -75,7 +103,8 @@ Duration Standing::suffer(const Obstacle& obstacle, Instant now) {
 }
 
 void Standing::recover(Instant now) {
-  if (std::exchange(failures_, 0) > 0) {
+  if (failures_ > 0) {
+    set_failures(0);
     world_.info({.message = "going on after waiting " + duration_text(outage_length(now))});
     wait_for(std::nullopt);
   }
@@ -96,7 +125,7 @@ void Standing::end(Ending ending) {
   auto& [state, why, never_seen, parked] = ending;
   service_.reset();
   wait_for(why);
-  failures_ = 0;
+  set_failures(0);
   outage_since_.reset();
   if (state == State::failed && why)
     world_.error({.message = "failed", .position = why->origin, .reason = why->error.message});

@@ -5,6 +5,7 @@
 
 #include "runner/flights.hpp"
 #include "state/pipelines.hpp"
+#include "state/runners.hpp"
 
 namespace pawl::detail {
 
@@ -25,6 +26,8 @@ class Standing {
   [[nodiscard]] State state() const { return report_.state; }
   [[nodiscard]] Heartbeat heartbeat() const;
   [[nodiscard]] Heartbeat heartbeat_for(const Ending& ending) const;
+  [[nodiscard]] Vitals vitals() const;
+  [[nodiscard]] bool has_reason() const { return !report_.reason.empty(); }
 
   void become(State state);
   void update(const Counts& counts, SourceStatus source);
@@ -45,6 +48,7 @@ class Standing {
 
  private:
   void log_totals() const;
+  void set_failures(int failures);
 
   const World& world_;
   bool jobs_;

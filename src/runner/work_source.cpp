@@ -116,6 +116,7 @@ Result<Flow> WorkSource::poll(Batch& batch, const Budget& budget) {
   if (batch.jobs) batch.shards.push_back({.name = world_.pipeline});
   for (const ClaimedRow& row : haul.rows) {
     add(batch, row);
+    if (batch.jobs) world_.meter->timer_delay.observe(store_now - row.run_at);
     held_.insert(held_.end(), {.id = row.id, .token = last_token_});
   }
   return Flow::batch;

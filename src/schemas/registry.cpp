@@ -145,7 +145,7 @@ Result<RegisteredSchema> Registry::publish(const std::string& subject, const Sch
         JsonObject{}.add("name", reference.name).add("subject", reference.name).add("version", version).text());
   }
   JsonObject entry;
-  entry.add("schema", schema.text).add_json("references", "[" + join(references, ",") + "]");
+  entry.add("schema", schema.text).add_json("references", json_array(references));
   entry.add("schemaType", schema.format == Format::avro ? "AVRO" : schema.format == Format::json ? "JSON" : "PROTOBUF");
   const std::string path = "/subjects/" + in_url(subject);
   Answer answer = PAWL_TRY(ask(path, entry.text()));

@@ -35,7 +35,20 @@ Dispatcher::Dispatcher(DispatchOptions options)
     : options_{std::move(options)},
       maker_{options_.relation, options_.read, options_.with_fields},
       diagnosis_{options_.seed},
-      rate_{options_.rate} {}
+      rate_{options_.rate} {
+  options_.meter->workers = options_.concurrency;
+  show_load();
+}
+
+void Dispatcher::show_load() const {
+  Meter& meter = *options_.meter;
+  const Errand* oldest = calls_.empty() ? nullptr : calls_.begin()->second;
+  const bool is_job = options_.jobs && oldest != nullptr && oldest->place.batch != nullptr;
+  meter.busy_workers = static_cast<int>(calls_.size());
+  meter.oldest_call_at = oldest != nullptr ? oldest->called_at : never;
+  meter.oldest_call_job = is_job ? oldest->place.batch->entries[oldest->place.row].offset : 0;
+  meter.lone = lanes_.ready() + calls_.size() + suspects_.size() <= 1;
+}
 
 void Dispatcher::start(Batch& batch, Rows rows) {
   for (const Row row : rows) {
@@ -117,11 +130,13 @@ void Dispatcher::take(Reply reply, Instant now) {
   PAWL_CHECK(!call.empty());
   stalled_ = false;
   Errand& errand = *call.mapped();
+  options_.meter->sink.observe(now - errand.called_at);
   lanes_.set_phase(errand, Phase::away);
   if (errand.place.batch == nullptr) return lanes_.remove(errand);
 
   const Outcome outcome = reply.error.outcome;
   if (outcome == Outcome::retry || outcome == Outcome::unavailable) return fail(errand, std::move(reply), now);
+  options_.meter->failed_attempts.clear();
   diagnosis_.answered(reply.ticket);
   charge_suspects(reply.ticket);
   if (is_open(outcome) || is_dead(outcome)) return settle(errand, std::move(reply.error), now);
@@ -137,6 +152,7 @@ void Dispatcher::succeed(Errand& errand, Reply reply, Instant now) {
 }
 
 void Dispatcher::fail(Errand& errand, Reply reply, Instant now) {
+  options_.meter->failed_attempts.add();
   if (errand.first_failure == 0) errand.first_failure = reply.ticket;
   switch (diagnosis_.failed(reply, witness_of(errand, reply.error), errand.place, now)) {
     case Diagnosis::Finding::own: return settle(errand, std::move(reply.error), now);
@@ -181,7 +197,9 @@ Instant Dispatcher::drive(Handler& handler, Instant now) {
   if (lanes_.size() == 0) diagnosis_.lapse(now);
   const Instant shed = shed_jobs(now);
   const Instant next_call = winding_down_ ? never : launch(handler, now);
-  return std::min({shed, next_call, judge_suspects(now)});
+  const Instant judgement = judge_suspects(now);
+  show_load();
+  return std::min({shed, next_call, judgement});
 }
 
 Instant Dispatcher::launch(Handler& handler, Instant now) {
@@ -208,6 +226,7 @@ Instant Dispatcher::launch(Handler& handler, Instant now) {
     rate_.spend(now);
     lanes_.set_phase(*errand, Phase::calling);
     errand->ticket = ++last_ticket_;
+    errand->called_at = now;
     calls_.emplace(errand->ticket, errand);
     handler.submit(errand->ticket, *std::move(call));
   }

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/meter.hpp"
 #include "core/rate_limit.hpp"
 #include "sinks/call_maker.hpp"
 #include "sinks/diagnosis.hpp"
@@ -22,6 +23,7 @@ struct DispatchOptions {
   bool stops = false;  // `on_failure` is stop.
   Duration grace{};    // How long a lone failure waits for others that would show an outage.
   std::uint64_t seed = 0;
+  std::shared_ptr<Meter> meter = std::make_shared<Meter>();
 };
 
 // What became of a record, for the runner.
@@ -78,13 +80,14 @@ class Dispatcher {
   [[nodiscard]] Instant judge_suspects(Instant now);
   [[nodiscard]] Instant shed_jobs(Instant now);
   [[nodiscard]] Order first_barred();
+  void show_load() const;
 
   DispatchOptions options_;
   CallMaker maker_;
   Lanes lanes_;
   Diagnosis diagnosis_;
   RateLimit rate_;
-  std::unordered_map<Ticket, Errand*> calls_;
+  std::map<Ticket, Errand*> calls_;
   std::vector<Ticket> unwanted_;
   std::deque<Suspect> suspects_;
   std::vector<Settled> settled_;

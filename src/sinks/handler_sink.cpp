@@ -136,6 +136,7 @@ class CallingSink final : public DatabaseSink {
     if (dispatcher_->open_calls() == 0) return wake;
     handler_->reap(replies_, longest_nap);
     for (Reply& reply : std::exchange(replies_, {})) dispatcher_->take(std::move(reply), clock_.now());
+    options_.dispatch.meter->busy_workers = static_cast<int>(dispatcher_->open_calls());
     return now;
   }
 

@@ -32,6 +32,7 @@ struct Errand {
   Place place{};  // No batch once it is given up: it then only keeps its key busy until its call is over.
   Order order = 0;
   Phase phase = Phase::behind;
+  Instant called_at{};
   int failures = 0;
 
   Ticket ticket = 0;         // Its latest call,

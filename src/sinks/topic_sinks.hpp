@@ -15,7 +15,7 @@ namespace pawl::detail {
 using ProducerOpener = std::function<Result<std::unique_ptr<Producer>>(std::function<void()>)>;
 
 // Appends to the store's log, in the pipeline's transaction.
-[[nodiscard]] std::unique_ptr<Sink> make_append_sink(EventOptions options, Sql setup);
+[[nodiscard]] std::unique_ptr<Sink> make_append_sink(EventOptions options, Sql setup, const World& world);
 
 struct PublishOptions {
   EventOptions events{};

@@ -23,7 +23,7 @@ void Doorway::enter(std::vector<WebhookRecord> records, Respond respond) {
   const bool full = bytes_ > 0 && bytes_ + visit->bytes > rules_.queue_bytes;
   if (shut_ != nullptr || full)
     return visit->respond(HttpResponse::error(503, shut_ != nullptr ? shut_ : "the queue is full"));
-  if (visit->records.empty()) return visit->respond({.json = R"({"received":0})"});
+  if (visit->records.empty()) return visit->respond({.body = R"({"received":0})"});
   bytes_ += visit->bytes;
   visits_.push_back(std::move(visit));
   const bool wanted = taken_ == 0 || !rules_.gathers;
@@ -86,7 +86,7 @@ void Doorway::acknowledge(const std::vector<Visit*>& visits, Rows rows) {
   for (const Row row : rows) {
     Visit& visit = *visits[row];
     if (++visit.committed == visit.records.size())
-      answer(visit, {.json = fmt::format(R"({{"received":{}}})", visit.committed)});
+      answer(visit, {.body = fmt::format(R"({{"received":{}}})", visit.committed)});
   }
   forget_answered();
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "codec/times.hpp"
+#include "core/json_text.hpp"
 #include "core/text.hpp"
 #include "store/sql_text.hpp"
 
@@ -14,8 +15,6 @@ namespace {
 std::optional<Instant> creation_time(const Value& value) {
   return value.is_null() ? std::nullopt : time_spelled(value.text());
 }
-
-std::string json_list(const std::vector<std::string>& items) { return "[" + join(items, ",") + "]"; }
 
 std::string type_of_column(const std::vector<ColumnInfo>& found, const std::string& name) {
   return std::ranges::find_if(found, [&](const ColumnInfo& one) { return same_letters(one.name, name); })->type;
@@ -92,7 +91,7 @@ Result<OutboxTable> OutboxTable::open(Tx& tx, const OutboxSource& source, bool n
 
 Result<std::vector<OutboxRow>> OutboxTable::read(Tx& tx, const std::vector<std::string>& taken,
                                                  const Budget& budget) const {
-  Table table = PAWL_TRY(tx.indexed(read_, {json_list(taken), budget.records, budget.bytes}));
+  Table table = PAWL_TRY(tx.indexed(read_, {json_array(taken), budget.records, budget.bytes}));
   std::vector<OutboxRow> rows;
   rows.reserve(table.rows.size());
   for (Values& row : table.rows) {
@@ -114,7 +113,7 @@ Result<std::vector<OutboxRow>> OutboxTable::read(Tx& tx, const std::vector<std::
 }
 
 Result<> OutboxTable::remove(Tx& tx, const std::vector<std::string>& ids) const {
-  const Result<Table> removed = tx.indexed(remove_, {json_list(ids)});
+  const Result<Table> removed = tx.indexed(remove_, {json_array(ids)});
   if (!removed && removed.error().outcome == Outcome::reject) return fatal(removed.error().message);
   if (PAWL_TRY(removed).changed <= std::ssize(ids)) return {};
   return fatal(fmt::format(R"(rows of the outbox "{}" share an "{}"; `columns.id` must name its primary key)", name_,

@@ -91,6 +91,16 @@ void Tenures::mirror() {
   }
 }
 
+void Tenures::show(const Partitions& assigned) {
+  Meter& meter = *world_.meter;
+  std::set<std::string> names;
+  for (const PartitionId& partition : assigned) names.insert(partition.name());
+  meter.holdings.set(std::move(names));
+  meter.idle_since = never;
+  if (options_.join) meter.rebalances.add();
+  shown_ = assigned;
+}
+
 Result<Assignment> Tenures::assignment(Instant now) {
   if (!options_.join) return Assignment{.partitions = all_, .settled = true};
   PAWL_TRY(join());
@@ -133,6 +143,7 @@ Result<> Tenures::follow(Instant now, LogReader& reader) {
     next_claim_ = held_.size() < assigned.partitions.size() ? now + reclaim_wait : now;
   }
   complete_ = assigned.settled && held_.size() == assigned.partitions.size();
+  if (assigned.settled && shown_ != assigned.partitions) show(assigned.partitions);
   if (assigned.settled || now - settled_at_ < settling_time) return {};
   PAWL_TRY(log_.count_partitions(options_.topics.front()));  // A broker that is down is the better reason.
   return assigned.error

@@ -64,6 +64,7 @@ class Tenures {
   [[nodiscard]] Result<> begin(const Partitions& assigned);
   [[nodiscard]] Result<> claim(const Partitions& partitions);
   void mirror();
+  void show(const Partitions& assigned);
 
   const TopicOptions& options_;
   const World& world_;
@@ -80,6 +81,7 @@ class Tenures {
   std::int64_t seq_ = 0;
   std::int64_t seq_renewal_ = INT64_MAX;
   std::uint64_t evictions_ = 0;
+  std::optional<Partitions> shown_;
   Instant settled_at_{};
   Instant next_claim_{};
   bool complete_ = false;

@@ -70,11 +70,12 @@ Failure recreated(const PartitionId& partition, std::int64_t offset) {
                   partition.name(), offset, way_out));
 }
 
-Result<TopicLag> topic_lag(const TopicOptions& options, const CheckpointMap& checkpoints, Instant now) {
+Result<std::vector<PartitionLag>> topic_lag(const TopicOptions& options, const CheckpointMap& checkpoints, Instant now,
+                                            Duration stall_time) {
   const std::unique_ptr<TopicLog> log = options.open_log();
   const Partitions partitions = PAWL_TRY(partitions_of(*log, options.all_topics()));
   const std::vector<OffsetRange> ranges = PAWL_TRY(log->ranges(partitions));
-  TopicLag lag;
+  std::vector<PartitionLag> lags;
   for (std::size_t i = 0; i < partitions.size(); ++i) {
     const std::span<const PartitionId> one{&partitions[i], 1};
     const bool retries = options.retry_topics.contains(partitions[i].topic);
@@ -82,16 +83,16 @@ Result<TopicLag> topic_lag(const TopicOptions& options, const CheckpointMap& che
     if (found == checkpoints.end()) {
       const bool added = checkpoints.contains(PartitionId{.topic = partitions[i].topic}.name());
       if (retries) continue;
-      lag.records += ranges[i].end - PAWL_TRY(offsets_for(*log, one, added ? Edge::earliest : options.start)).front();
+      const std::int64_t start = PAWL_TRY(offsets_for(*log, one, added ? Edge::earliest : options.start)).front();
+      lags.push_back({.partition = partitions[i], .range = ranges[i], .next = start});
       continue;
     }
-    const std::int64_t next = std::clamp(found->second.next, ranges[i].first, ranges[i].end);
-    lag.records += ranges[i].end - next;
-    if (retries || next == ranges[i].end || !lag.stalled.empty() || now - found->second.updated_at < stall_time)
-      continue;
-    if (PAWL_TRY(log->offsets_at(one, now - stall_time)).front() > next) lag.stalled = partitions[i].name();
+    PartitionLag lag{.partition = partitions[i], .range = ranges[i], .next = found->second.next};
+    if (!retries && lag.records() > 0 && now - found->second.updated_at >= stall_time)
+      lag.stalled = PAWL_TRY(log->offsets_at(one, now - stall_time)).front() > ranges[i].end - lag.records();
+    lags.push_back(lag);
   }
-  return lag;
+  return lags;
 }
 
 Result<std::vector<Checkpoint>> seek_topics(const TopicOptions& options, const CheckpointMap& stored,

@@ -2,6 +2,7 @@
 
 // Where a pipeline stands in its topics: a checkpoint for each partition.
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -52,13 +53,17 @@ using CheckpointMap = std::map<std::string, Checkpoint>;  // By shard.
 [[nodiscard]] Result<> require_in_range(const PartitionId& partition, std::int64_t next, OffsetRange range);
 [[nodiscard]] Failure recreated(const PartitionId& partition, std::int64_t offset);
 
-inline constexpr Duration stall_time = std::chrono::minutes{1};
+struct PartitionLag {
+  PartitionId partition{};
+  OffsetRange range{};
+  std::int64_t next = 0;  // Its checkpoint, which may be out of that range.
+  bool stalled = false;   // It has had records waiting for `stall_time`, and no commit.
 
-struct TopicLag {
-  std::int64_t records = 0;  // Offsets, of which some may hold no record.
-  std::string stalled{};     // A partition that has had records waiting for `stall_time`, and no commit.
+  // Offsets, of which some may hold no record.
+  [[nodiscard]] std::int64_t records() const { return range.end - std::clamp(next, range.first, range.end); }
 };
-[[nodiscard]] Result<TopicLag> topic_lag(const TopicOptions& options, const CheckpointMap& checkpoints, Instant now);
+[[nodiscard]] Result<std::vector<PartitionLag>> topic_lag(const TopicOptions& options, const CheckpointMap& checkpoints,
+                                                          Instant now, Duration stall_time);
 
 struct TopicTarget {
   std::string topic{};  // Empty for all but the retry topics.

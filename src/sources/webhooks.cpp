@@ -92,6 +92,7 @@ std::unique_ptr<Source> Webhooks::add(const WebhookRules& rules, const World& wo
 }
 
 Result<> Webhooks::open() {
+  if (listen_.address.empty()) return {};
   const std::scoped_lock lock{mutex_};
   if (!server_) server_ = PAWL_TRY(HttpServer::open(listen_, directory_, *this));
   const std::optional<Error> trouble = server_->trouble();

@@ -11,9 +11,9 @@
 namespace pawl::detail {
 
 // The webhooks of one run, on one port.
-class Webhooks final : private HttpService {
+class Webhooks final : public HttpService {
  public:
-  // The port accepts once `ready` says so.
+  // The port accepts once `ready` says so. With no address they have none, and another server passes requests on.
   Webhooks(Listen listen, std::filesystem::path directory, std::function<bool()> ready)
       : listen_{std::move(listen)}, directory_{std::move(directory)}, ready_{std::move(ready)} {}
   Webhooks(const Webhooks&) = delete;
@@ -26,11 +26,15 @@ class Webhooks final : private HttpService {
   [[nodiscard]] Result<> open();
   void close();
 
- private:
+  // Whether a request to another's server is for them.
+  [[nodiscard]] bool takes(const std::string& path) const {
+    return listen_.address.empty() && doorways_.contains(path);
+  }
   std::expected<std::size_t, HttpResponse> admit(const HttpRequest& head) override;
   void handle(HttpRequest request, Respond respond) override;
   bool tick() override;
 
+ private:
   Listen listen_;
   std::filesystem::path directory_;
   std::function<bool()> ready_;

@@ -22,8 +22,8 @@ struct Deed {
 
 // Belongs in the transaction of the change itself.
 [[nodiscard]] Result<> audit(Tx& tx, const Actor& actor, const Deed& deed);
-// The latest entries, oldest first, as the columns id, time, actor, action, target, detail and note.
-[[nodiscard]] Result<Table> read_audit(Tx& tx, std::int64_t limit);
+// The latest entries below an id, oldest first, as the columns id, time, actor, action, target, detail and note.
+[[nodiscard]] Result<Table> read_audit(Tx& tx, std::int64_t limit, std::int64_t below_id = INT64_MAX);
 [[nodiscard]] Result<> expire_audit(Tx& tx, Instant oldest);
 
 }  // namespace pawl::detail

@@ -19,6 +19,7 @@ DeadLetter dead_letter_in(const Values& row) {
                     .pipeline = row[1].text(),
                     .failure_class = row[2].text(),
                     .reason = row[3].text(),
+                    .cause = row[22].text(),
                     .file = row[5].text(),
                     .line = row[6].integer(),
                     .topic = std::string{topic_in(row[4].text())},
@@ -57,6 +58,7 @@ std::string describe(const DeadLetterFilter& filter) {
   if (!filter.pipeline.empty()) parts.push_back("pipeline " + filter.pipeline);
   if (!filter.failure_class.empty()) parts.push_back("class " + filter.failure_class);
   if (!filter.reason.empty()) parts.push_back("reason " + filter.reason);
+  if (!filter.cause.empty()) parts.push_back("cause " + filter.cause);
   return parts.empty() ? "all" : join(parts);
 }
 
@@ -65,6 +67,7 @@ Condition matching(const DeadLetterFilter& filter, Dialect dialect) {
   if (!filter.pipeline.empty()) condition.add("pipeline = {}", printable(filter.pipeline));
   if (!filter.failure_class.empty()) condition.add("class = {}", printable(filter.failure_class));
   condition.add_reason(filter.reason, dialect);
+  if (!filter.cause.empty()) condition.add("cause = {}", printable(filter.cause));
   condition.add_ids(filter.ids);
   return condition;
 }
@@ -79,7 +82,8 @@ Result<std::vector<DeadLetter>> read_dead_letters(Tx& tx, const DeadLetterFilter
   const Table table =
       PAWL_TRY(tx.query(fmt::format(R"(
     SELECT id, pipeline, class, reason, shard, file, line, part, record_offset, {}, record_key, headers, record_time,
-           attempts, first_failed_at, last_failed_at, trace_id, version, replayable, state, call_number, consumer_group
+           attempts, first_failed_at, last_failed_at, trace_id, version, replayable, state, call_number, consumer_group,
+           cause
     FROM pawl_work WHERE {} AND id > {} ORDER BY id LIMIT {})",
                                     page.payloads ? "payload" : "NULL", condition.sql, page.after_id, page.size),
                         condition.parameters));
@@ -92,6 +96,10 @@ Result<std::vector<DeadLetter>> read_dead_letters(Tx& tx, const DeadLetterFilter
 Result<std::int64_t> count_dead_letters(Tx& tx, const DeadLetterFilter& filter) {
   const Condition condition = matching(filter, tx.dialect());
   return PAWL_TRY(tx.value("SELECT count(*) FROM pawl_work WHERE " + condition.sql, condition.parameters)).integer();
+}
+
+Result<std::string> csv_header_of(Tx& tx, std::int64_t id) {
+  return PAWL_TRY(tx.value("SELECT csv_header FROM pawl_work WHERE id = $1", {id})).text();
 }
 
 Result<std::int64_t> queue_replay(Tx& tx, const DeadLetterFilter& filter) {

@@ -23,6 +23,9 @@ struct DeadLetterFilter {
   std::string pipeline{};
   std::string failure_class{};
   std::string reason{};  // Any part of it.
+  std::string cause{};
+
+  bool operator==(const DeadLetterFilter&) const = default;
 };
 
 // For the audit trail.
@@ -38,6 +41,8 @@ struct Page {
 [[nodiscard]] Result<std::vector<DeadLetter>> read_dead_letters(Tx& tx, const DeadLetterFilter& filter,
                                                                 const Page& page);
 [[nodiscard]] Result<std::int64_t> count_dead_letters(Tx& tx, const DeadLetterFilter& filter);
+// That of the CSV file which its record is a row of; empty if it is none.
+[[nodiscard]] Result<std::string> csv_header_of(Tx& tx, std::int64_t id);
 // Returns how many are now queued. Those that cannot be replayed are left.
 [[nodiscard]] Result<std::int64_t> queue_replay(Tx& tx, const DeadLetterFilter& filter);
 [[nodiscard]] Result<std::int64_t> discard_dead_letters(Tx& tx, const DeadLetterFilter& filter);

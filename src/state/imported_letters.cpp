@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/cause.hpp"
 #include "core/json_text.hpp"
 #include "core/units.hpp"
 #include "state/dead_letters.hpp"
@@ -39,6 +40,7 @@ Values row_of(const DeadLetter& letter, std::int64_t seq) {
           seq,
           letter.attempts,
           letter.reason,
+          cause_of({.message = "imported", .detail = letter.reason}, message.value.value_or("")),
           microseconds_of(letter.first_failure),
           microseconds_of(letter.last_failure),
           version(),
@@ -82,8 +84,8 @@ Result<std::map<std::string, std::int64_t>> LetterImporter::add(Tx& tx, std::spa
   }
   PAWL_TRY(tx.insert(R"(
     pawl_work (job, state, replayable, file, line, csv_header, pipeline, class, precedence, seq, attempts, reason,
-               first_failed_at, last_failed_at, version, trace_id, consumer_group, shard, part, record_offset, payload,
-               record_key, headers, record_time))",
+               cause, first_failed_at, last_failed_at, version, trace_id, consumer_group, shard, part, record_offset,
+               payload, record_key, headers, record_time))",
                      rows));
   return added;
 }

@@ -49,7 +49,7 @@ Result<> put_back(Tx& tx, std::string_view which, const Value& parameter) {
 std::string claimed_columns(bool jobs) {
   return std::string{R"(id, precedence, spent, exclusive_key, unique_key IS NOT NULL, reason, length(payload),
                         CASE WHEN length(payload) <= 8192 THEN payload END, headers)"} +
-         (jobs ? "" : R"(, class <> '', call_number, call_key, length(call_payload),
+         (jobs ? ", run_at" : R"(, class <> '', call_number, call_key, length(call_payload),
                         CASE WHEN length(call_payload) <= 8192 THEN call_payload END,
                         shard, part, file, csv_header, record_offset, line, seq, record_key, record_time)");
 }
@@ -64,7 +64,10 @@ ClaimedRow claimed_row(const Values& row, bool jobs) {
   if (!row[3].is_null()) claimed.turn = row[3].text();
   if (!row[6].is_null()) claimed.size = row[6].integer();
   if (!row[7].is_null()) claimed.payload = row[7].text();
-  if (jobs) return claimed;
+  if (jobs) {
+    claimed.run_at = instant_of(row[9].integer());
+    return claimed;
+  }
   claimed.replay = row[9].integer() != 0;
   claimed.call_number = row[10].integer();
   claimed.call_key = row[11];

@@ -40,6 +40,7 @@ struct ClaimedRow {
   std::optional<std::string>
       payload{};  // A large one is left for `read_payloads`, so that a claim is bounded in bytes.
   std::string headers{};
+  Instant run_at{};  // Of a job.
   bool replay = false;
   std::int64_t call_number = 0;
   Value call_key{};

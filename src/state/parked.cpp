@@ -26,7 +26,9 @@ Result<std::int64_t> count_parked(Tx& tx, const std::string& pipeline) {
 
 Result<std::optional<ParkedRecord>> first_waiting(Tx& tx, const std::string& pipeline) {
   const Table found = PAWL_TRY(tx.query(R"(
-    SELECT id, shard, record_offset, file, line, call_number, attempts, coalesce(reason, 'snoozed'), run_at FROM pawl_work
+    SELECT id, shard, record_offset, file, line, call_number, attempts, coalesce(reason, 'snoozed'), run_at,
+           coalesce(cause, 'snoozed')
+    FROM pawl_work
     WHERE state = 'timer' AND pipeline = $1 AND run_at > $2 ORDER BY precedence DESC, id LIMIT 1)",
                                         {pipeline, microseconds_of(tx.now())}));
   if (found.rows.empty()) return std::nullopt;
@@ -37,6 +39,7 @@ Result<std::optional<ParkedRecord>> first_waiting(Tx& tx, const std::string& pip
                                                       row[5].integer())),
                       .attempts = row[6].integer(),
                       .reason = row[7].text(),
+                      .cause = row[9].text(),
                       .due = instant_of(row[8].integer())};
 }
 
@@ -46,7 +49,8 @@ Result<> set_aside(Tx& tx, const std::string& pipeline, const ParkedRecord& reco
   PAWL_TRY(tx.execute(R"(
     UPDATE pawl_work
     SET state = 'dead', class = 'reject', head = 0, exclusive_key = NULL, spent = 0, run_at = 0, reason = $2,
-        first_failed_at = coalesce(first_failed_at, $3), last_failed_at = $3, forward_to = $4
+        first_failed_at = coalesce(first_failed_at, $3), last_failed_at = $3, forward_to = $4,
+        cause = 'skipped by an operator'
     WHERE id = $1)",
                       {record.id, printable("skipped by an operator (" + record.reason + ")"),
                        microseconds_of(tx.now()), or_null(mirror)}));

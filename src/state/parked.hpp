@@ -19,6 +19,7 @@ struct ParkedRecord {
   std::string origin{};
   std::int64_t attempts = 0;
   std::string reason{};
+  std::string cause{};
   Instant due{};
 };
 

@@ -17,7 +17,8 @@ Result<> register_pipeline(Tx& tx, const std::string& name) {
 Result<std::optional<PipelineRow>> read_pipeline(Tx& tx, const std::string& name) {
   const Table table = PAWL_TRY(tx.query(R"(
     SELECT generation, paused, skip_at, skip_reason, state, reason, blocked_at, run, seen_at, committed_at,
-           last_commit, logic, next_seq, done + duplicate + ignored + dead, done, duplicate, ignored, dead, retried, owner
+           last_commit, logic, next_seq, done + duplicate + ignored + dead, done, duplicate, ignored, dead, retried, owner,
+           stop_took
     FROM pawl_pipelines WHERE name = $1)",
                                         {name}));
   if (table.rows.empty()) return std::nullopt;
@@ -39,7 +40,8 @@ Result<std::optional<PipelineRow>> read_pipeline(Tx& tx, const std::string& name
                  .ignored = row[16].integer(),
                  .dead = row[17].integer(),
                  .retried = row[18].integer()},
-      .owner = row[19].text()};
+      .owner = row[19].text(),
+      .stop_took = row[20].is_null() ? std::nullopt : std::optional{Duration{row[20].integer()}}};
 }
 
 Result<> set_owner(Tx& tx, const std::string& name, const std::string& run) {
@@ -57,10 +59,12 @@ Result<> confirm_pause(Tx& tx, const std::string& name) {
   return {};
 }
 
+bool is_active(const Heartbeat& heartbeat) {
+  return heartbeat.state == "starting" || heartbeat.state == "running" || heartbeat.state == "stopping";
+}
+
 bool is_alive(const PipelineRow& row, Instant now) {
-  const std::string& told = row.heartbeat.state;
-  const bool active = told == "starting" || told == "running" || told == "stopping";
-  return active && now - row.seen_at.value_or(now) <= 3 * heartbeat_interval;
+  return is_active(row.heartbeat) && now - row.seen_at.value_or(now) <= heartbeat_patience;
 }
 
 Result<> note_heartbeat(Tx& tx, const std::string& name, const Heartbeat& heartbeat) {

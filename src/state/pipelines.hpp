@@ -15,6 +15,7 @@
 namespace pawl::detail {
 
 inline constexpr Duration heartbeat_interval = std::chrono::seconds{5};
+inline constexpr Duration heartbeat_patience = 3 * heartbeat_interval;
 
 struct Heartbeat {
   std::string state{};
@@ -41,6 +42,7 @@ struct PipelineRow {
   std::int64_t next_seq = 0;
   Counts totals{};
   std::string owner{};
+  std::optional<Duration> stop_took{};
 };
 
 struct CommitNote {
@@ -60,6 +62,8 @@ struct CommitNote {
 [[nodiscard]] Result<> set_pause(Tx& tx, const std::string& name, PauseState pause);
 // Makes the pause that was asked for, unless the pipeline was resumed meanwhile.
 [[nodiscard]] Result<> confirm_pause(Tx& tx, const std::string& name);
+// Whether its runner had not ended.
+[[nodiscard]] bool is_active(const Heartbeat& heartbeat);
 // Whether a runner has told of itself lately, and has not ended.
 [[nodiscard]] bool is_alive(const PipelineRow& row, Instant now);
 

@@ -417,6 +417,47 @@ constexpr std::string_view edges = R"(
   );
 )";
 
+// Only a query that repeats the predicate of pawl_work_listed word for word uses it, so claims keep to their own
+// indexes. Leases are left out of it, since a busy queue's jobs are never in another state.
+constexpr std::string_view operations = R"(
+  ALTER TABLE pawl_work ADD COLUMN cause text;  -- As core/cause.hpp has it.
+  ALTER TABLE pawl_pipelines ADD COLUMN stop_took bigint;
+
+  -- How each live runner of a pipeline or a job type is doing.
+  CREATE TABLE pawl_runners (
+    pipeline        text NOT NULL,
+    run             text NOT NULL,
+    host            text NOT NULL,
+    seen_at         bigint NOT NULL,
+    polled_at       bigint,
+    failures        bigint NOT NULL,
+    queued          bigint NOT NULL,
+    workers         bigint NOT NULL,
+    busy_workers    bigint NOT NULL,
+    oldest_call_at  bigint,
+    oldest_call_job bigint NOT NULL,
+    commit_took     bigint NOT NULL,
+    waiting_for     text NOT NULL,
+    lone_record     text NOT NULL,
+    priority_min    bigint NOT NULL,
+    priority_max    bigint NOT NULL,
+    PRIMARY KEY (pipeline, run)
+  );
+
+  CREATE INDEX pawl_work_listed ON pawl_work (state, pipeline, id) WHERE state || '' <> 'leased';
+  CREATE INDEX pawl_work_tried ON pawl_work (state, pipeline, id) WHERE attempts * job > 0;
+  CREATE INDEX pawl_work_letters ON pawl_work (id) WHERE class <> '' AND job = 0;
+  CREATE INDEX pawl_work_cause ON pawl_work (cause, pipeline, id) WHERE class <> '';
+)";
+
+constexpr std::string_view sqlite_after_operations = R"(
+  UPDATE pawl_work SET cause = substr(reason, 1, min(instr(reason || ' (', ' (') - 1, 200)) WHERE reason IS NOT NULL;
+)";
+
+constexpr std::string_view postgres_after_operations = R"(
+  UPDATE pawl_work SET cause = left(split_part(reason, ' (', 1), 200) WHERE reason IS NOT NULL;
+)";
+
 constexpr std::array all{
     Migration{.name = "pipelines", .sql = pipelines},
     Migration{.name = "jobs",
@@ -427,6 +468,9 @@ constexpr std::array all{
         .name = "topics", .sql = topics, .after = {.sqlite = sqlite_after_topics, .postgres = postgres_after_topics}},
     Migration{.name = "views", .sql = views},
     Migration{.name = "edges", .sql = edges},
+    Migration{.name = "operations",
+              .sql = operations,
+              .after = {.sqlite = sqlite_after_operations, .postgres = postgres_after_operations}},
 };
 
 }  // namespace

@@ -6,7 +6,9 @@
 
 #include <pawl/report.hpp>
 
+#include "core/cause.hpp"
 #include "core/nullable.hpp"
+#include "core/secrets.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 #include "state/turns.hpp"
@@ -110,7 +112,8 @@ class Writer {
                      due(setback),
                      setback.failures,
                      setback.wait ? setback.failures : 0,
-                     failed ? printable(setback.error.text()) : Value{},
+                     failed ? printable(without_secrets(setback.error.text())) : Value{},
+                     failed ? cause_for(setback) : Value{},
                      failed ? microseconds_of(first_failure(setback)) : Value{},
                      failed ? microseconds_of(tx_.now()) : Value{},
                      version(),
@@ -139,10 +142,18 @@ class Writer {
   Result<> flush() {
     bytes_ = 0;
     return tx_.insert(R"(
-      pawl_work (job, pipeline, state, class, exclusive_key, precedence, run_at, attempts, spent, reason, first_failed_at,
-                 last_failed_at, version, replayable, trace_id, shard, part, record_offset, file, line, seq, csv_header,
-                 payload, record_key, headers, record_time, call_number, call_key, call_payload, consumer_group, forward_to))",
+      pawl_work (job, pipeline, state, class, exclusive_key, precedence, run_at, attempts, spent, reason, cause,
+                 first_failed_at, last_failed_at, version, replayable, trace_id, shard, part, record_offset, file, line,
+                 seq, csv_header, payload, record_key, headers, record_time, call_number, call_key, call_payload,
+                 consumer_group, forward_to))",
                       std::exchange(rows_, {}));
+  }
+
+  [[nodiscard]] std::string cause_for(const Setback& setback) const {
+    if (setback.error.detail.empty()) return cause_of(setback.error, {});
+    const Entry& entry = batch_.entries[setback.row];
+    return cause_of(setback.error, fmt::format("{} {} {}", entry.text.empty() ? entry.raw : entry.text,
+                                               entry.key.text(), entry.headers));
   }
 
   [[nodiscard]] std::int64_t due(const Setback& setback) const {
@@ -151,14 +162,14 @@ class Writer {
 
   Result<> note_failure(const Claim& claim, const Setback& setback) {
     const std::int64_t now = microseconds_of(tx_.now());
-    const std::string text = setback.error.text();
+    const std::string text = without_secrets(setback.error.text());
     PAWL_TRY(tx_.indexed(work_sql(tx_.dialect(), R"(
       UPDATE pawl_work
       SET attempts = attempts + $2, spent = spent + $2, reason = $3, first_failed_at = coalesce(first_failed_at, $4),
-          last_failed_at = $4, history = CASE job WHEN 1 THEN {history} || (attempts + $2) || $5 END
+          last_failed_at = $4, cause = $6, history = CASE job WHEN 1 THEN {history} || (attempts + $2) || $5 END
       WHERE id = $1)"),
                          {claim.id, setback.failures - claim.failures, printable(text), now,
-                          fmt::format(" {} {}\n", now, printable(text, history_reason_max))}));
+                          fmt::format(" {} {}\n", now, printable(text, history_reason_max)), cause_for(setback)}));
     return {};
   }
 

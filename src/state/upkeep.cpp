@@ -62,7 +62,7 @@ Result<bool> expire_leases(Tx& tx) {
   const Table expired = PAWL_TRY(tx.indexed(work_sql(tx.dialect(), R"(
     UPDATE pawl_work
     SET head = 0, state = {place}, attempts = attempts + job, spent = spent + job,
-        reason = CASE job WHEN 1 THEN $1 ELSE reason END,
+        reason = CASE job WHEN 1 THEN $1 ELSE reason END, cause = CASE job WHEN 1 THEN $1 ELSE cause END,
         history = CASE job WHEN 1 THEN {history} || (attempts + 1) || $3 END,
         first_failed_at = coalesce(first_failed_at, $2), last_failed_at = CASE job WHEN 1 THEN $2 ELSE last_failed_at END
     WHERE id {among}SELECT id FROM pawl_work WHERE state = 'leased' AND lease_end <= $2{}

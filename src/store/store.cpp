@@ -1,5 +1,6 @@
 #include "store/store.hpp"
 
+#include "core/secrets.hpp"
 #include "store/postgres/postgres.hpp"
 #include "store/sqlite/sqlite.hpp"
 
@@ -10,6 +11,7 @@ bool is_postgres(std::string_view address) {
 }
 
 std::string masked(std::string address) {
+  address = without_secrets(std::move(address));
   if (!is_postgres(address)) return address;
   for (std::size_t at = 0; (at = address.find("password=", at)) != std::string::npos;) {
     at += std::size("password=") - 1;

@@ -23,7 +23,7 @@ struct PlainRun {
   Instant ended;
 };
 
-using Found = Result<std::optional<Finding>>;
+using Found = Result<std::optional<Flaw>>;
 // Is given some records, and what they give in one batch.
 using Probe = std::function<Found(const RowList&, const PlainRun&)>;
 
@@ -70,7 +70,7 @@ class Prober {
     const PlainRun plain = PAWL_TRY(run_plain(all));
     Probed probed{.plain = plain.result};
     if (!plain.result.failure.empty()) {
-      probed.finding = Finding{.kind = "failure", .problem = "it stopped: " + plain.result.failure};
+      probed.finding = Flaw{.kind = "failure", .problem = "it stopped: " + plain.result.failure};
       return probed;
     }
     for (const auto& [name, probe] : probes()) {
@@ -79,7 +79,7 @@ class Prober {
       if (!probed.finding) continue;
       const RowList fewest = PAWL_TRY(shrink(all, [&](const RowList& rows) -> Result<bool> {
         const PlainRun of_these = PAWL_TRY(run_plain(rows));
-        std::optional<Finding> found = of_these.result.failure.empty() ? PAWL_TRY(probe(rows, of_these)) : std::nullopt;
+        std::optional<Flaw> found = of_these.result.failure.empty() ? PAWL_TRY(probe(rows, of_these)) : std::nullopt;
         if (found) probed.finding = found;
         return found.has_value();
       }));
@@ -117,7 +117,7 @@ class Prober {
     return all;
   }
 
-  [[nodiscard]] Found compare(const PlainRun& plain, const Trial& trial, Finding finding) const {
+  [[nodiscard]] Found compare(const PlainRun& plain, const Trial& trial, Flaw finding) const {
     const TrialResult other = PAWL_TRY(run_trial(subject_, trial));
     if (!other.failure.empty()) {
       finding.problem = fmt::format("it stops when run {}: {}", finding.second_label, other.failure);
@@ -140,10 +140,10 @@ class Prober {
   }
 
   [[nodiscard]] Found in_batches(const RowList& rows, const PlainRun& plain, std::size_t size) const {
-    Finding finding{.kind = "batches",
-                    .problem = "the rows depend on how the records are cut into batches",
-                    .first_label = "in one batch",
-                    .second_label = size == 1 ? "one by one" : fmt::format("in batches of {}", size)};
+    Flaw finding{.kind = "batches",
+                 .problem = "the rows depend on how the records are cut into batches",
+                 .first_label = "in one batch",
+                 .second_label = size == 1 ? "one by one" : fmt::format("in batches of {}", size)};
     finding.advice =
         std::ranges::find_first_of(rows, lacking_) != rows.end()
             ? "A number is NULL here, and NULL plus anything is NULL. Make the field `required`, or use coalesce()."
@@ -194,12 +194,12 @@ class Prober {
       for (std::size_t at = 0; at < left.size(); ++at) spoilt[at] = spoilt[at] && left[at] < numbers[at];
     }
     if (std::ranges::count(spoilt, true) == 0) return std::nullopt;
-    return Finding{.kind = "null",
-                   .problem = "a record with a NULL turns a number that others have built up into NULL for good",
-                   .advice = "NULL plus anything is NULL. Make the field `required`, or use coalesce().",
-                   .first_label = "without the NULL",
-                   .second_label = "with it",
-                   .mismatches = mismatches(clean, mixed)};
+    return Flaw{.kind = "null",
+                .problem = "a record with a NULL turns a number that others have built up into NULL for good",
+                .advice = "NULL plus anything is NULL. Make the field `required`, or use coalesce().",
+                .first_label = "without the NULL",
+                .second_label = "with it",
+                .mismatches = mismatches(clean, mixed)};
   }
 
   const Subject& subject_;

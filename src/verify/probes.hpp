@@ -10,7 +10,7 @@
 
 namespace pawl::detail {
 
-struct Finding {
+struct Flaw {
   std::string kind{};  // clock, batches, crashes, redelivery, null, expected or failure.
   std::string problem{};
   std::string advice{};
@@ -23,7 +23,7 @@ struct Finding {
 struct Probed {
   TrialResult plain{};  // Of all records in one batch.
   std::vector<std::string> tried{};
-  std::optional<Finding> finding{};  // The first, with records of which none can be left out.
+  std::optional<Flaw> finding{};  // The first, with records of which none can be left out.
 };
 
 [[nodiscard]] Result<Probed> probe_pipeline(const Subject& subject);

@@ -27,7 +27,7 @@ struct Verification {
   std::int64_t records = 0;
   std::vector<std::string> tried{};
   std::vector<std::string> notes{};
-  std::optional<Finding> finding{};
+  std::optional<Flaw> finding{};
   std::vector<SampleLine> smallest{};  // The finding's records.
 };
 

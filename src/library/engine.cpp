@@ -8,6 +8,8 @@
 #include "engine/run.hpp"
 #include "io/system.hpp"
 #include "jobs/job_control.hpp"
+#include "ops/metrics.hpp"
+#include "server/server.hpp"
 #include "state/audit.hpp"
 #include "state/dead_letters.hpp"
 #include "state/migrations.hpp"
@@ -24,20 +26,43 @@ struct Engine::Parts {
       : settings{std::move(given)},
         store{detail::open_store(settings, std::chrono::seconds{2})},
         connection{store->connect()} {}
+  Parts(const Parts&) = delete;
+  Parts& operator=(const Parts&) = delete;
+  ~Parts() {
+    if (run) run->request_stop();
+    finish();
+  }
+
+  // The port outlasts the run, which answers its webhooks as it stops.
+  void finish() {
+    if (const std::shared_ptr<Run> running = current()) running->finish();
+    std::shared_ptr<detail::Server> closing;
+    const std::scoped_lock lock{run_mutex};
+    closing.swap(server);
+  }
 
   [[nodiscard]] std::shared_ptr<Run> current() const {
     const std::scoped_lock lock{run_mutex};
     return run;
   }
 
-  // Ends the run before it, if there is one.
+  // Ends the run before it, if there is one. Null if the port cannot be had.
   std::shared_ptr<Run> begin(std::optional<Duration> drain, bool threaded) {
-    if (const std::shared_ptr<Run> earlier = current()) {
-      earlier->request_stop();
-      earlier->finish();
-    }
+    if (const std::shared_ptr<Run> earlier = current()) earlier->request_stop();
+    finish();
     const std::scoped_lock lock{run_mutex};
-    return run = std::make_shared<Run>(settings, *store, drain, threaded);
+    port_trouble.clear();
+    if (!settings.listen.address.empty() && (!drain || settings.listen_in_drain)) {
+      const auto opened = detail::Server::open(settings, store);
+      if (!opened) {
+        port_trouble = opened.error().text();
+        return run = nullptr;
+      }
+      server = *opened;
+    }
+    run = std::make_shared<Run>(settings, *store, drain, threaded);
+    if (server) server->serve(run);
+    return run;
   }
 
   template <class Work>
@@ -60,11 +85,13 @@ struct Engine::Parts {
 
   Settings settings;
   detail::Actor actor{.name = detail::operator_name()};
-  std::unique_ptr<detail::Store> store;
+  std::shared_ptr<detail::Store> store;
   std::mutex connection_mutex;
   std::unique_ptr<detail::Connection> connection;
   mutable std::mutex run_mutex;
   std::shared_ptr<Run> run;
+  std::shared_ptr<detail::Server> server;
+  std::string port_trouble;
 };
 
 Result<Engine> Engine::create(Settings settings) {
@@ -84,7 +111,7 @@ void Engine::start() {
 
 Summary Engine::stop() {
   request_stop();
-  if (const std::shared_ptr<Run> run = parts_->current()) run->finish();
+  parts_->finish();
   return summary();
 }
 
@@ -93,23 +120,37 @@ void Engine::request_stop() {
 }
 
 Summary Engine::drain(Duration wait) {
-  parts_->begin(wait, !parts_->settings.clock)->finish();
+  parts_->begin(wait, !parts_->settings.clock);
+  parts_->finish();
   return summary();
 }
 
 Instant Engine::step() {
   std::shared_ptr<Run> run = parts_->current();
   if (!run || run->finished() || run->threaded()) run = parts_->begin(std::nullopt, false);
-  run->nudge();
-  return run->step();
+  return run ? run->step() : detail::never;
 }
 
 Summary Engine::summary() const {
   if (const std::shared_ptr<Run> run = parts_->current()) return run->summary();
-  Summary summary;
-  for (const Pipeline& pipeline : parts_->settings.pipelines) summary.pipelines[pipeline.name] = {};
-  for (const JobType& type : parts_->settings.jobs) summary.jobs[type.name] = {};
+  const std::scoped_lock lock{parts_->run_mutex};
+  Summary summary{.trouble = parts_->port_trouble};
+  const State state = summary.trouble.empty() ? State::created : State::failed;
+  for (const Pipeline& pipeline : parts_->settings.pipelines)
+    summary.pipelines[pipeline.name] = {.state = state, .reason = summary.trouble};
+  for (const JobType& type : parts_->settings.jobs)
+    summary.jobs[type.name] = {.state = state, .reason = summary.trouble};
   return summary;
+}
+
+std::vector<Metric> Engine::metrics() {
+  std::unique_lock lock{parts_->run_mutex};
+  const std::shared_ptr<detail::Server> server = parts_->server;
+  const std::shared_ptr<Run> run = parts_->run;
+  lock.unlock();
+  if (server) return server->metrics();
+  detail::Desk desk{parts_->settings, parts_->store};
+  return detail::collect_metrics(parts_->settings, run.get(), detail::take_census(desk));
 }
 
 Result<Table> Engine::query(std::string_view sql, const Values& parameters) {

@@ -1,0 +1,11 @@
+# A script: writes OUTPUT, a source file that holds the files named by INPUTS, which are separated by |.
+string(REPLACE "|" ";" inputs "${INPUTS}")
+set(source "#include \"server/assets.hpp\"\n\nstd::string_view pawl::detail::embedded_file(std::string_view name) {\n")
+foreach(input IN LISTS inputs)
+  cmake_path(GET input FILENAME name)
+  file(SIZE ${input} size)
+  file(READ ${input} bytes HEX)
+  string(REGEX REPLACE ".." "\\\\x\\0" bytes "${bytes}")
+  string(APPEND source "  if (name == \"${name}\") return {\"${bytes}\", ${size}};\n")
+endforeach()
+file(WRITE ${OUTPUT} "${source}  return {};\n}\n")
