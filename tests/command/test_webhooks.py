@@ -222,7 +222,7 @@ def test_two_nodes_take_requests_side_by_side(in_postgres):
     ("source", "top", "message"),
     [
         ({}, {}, "a webhook needs a port"),
-        ({}, {"listen": "0.0.0.0:7295"}, "must be on loopback"),
+        ({}, {"listen": "0.0.0.0:7295"}, "needs an `admin_token`"),
         ({}, {"webhook_listen": "7296"}, "not an IP address and a port"),
         ({"webhook": "in"}, {"listen": "localhost:1"}, "must be a path"),
         ({"verify": {"hmac_sha256": "", "header": "X"}}, {"listen": "localhost:1"}, "not empty"),

@@ -107,8 +107,9 @@ TEST_P(Edges, AStopInTheMiddleOfRequestsStoresJustThoseThatItAcknowledged) {
                            .fields = {{.name = "n", .type = Type::integer}},
                            .sink = TableSink{.table = "t"}});
   all.clock = nullptr;
-  all.webhook_listen.address = fmt::format("127.0.0.1:{}", unused_port());
-  const std::string url = "http://" + all.webhook_listen.address + "/in";
+  Listen& port = GetParam() == Dialect::sqlite ? all.webhook_listen : all.listen;
+  port.address = fmt::format("127.0.0.1:{}", unused_port());
+  const std::string url = "http://" + port.address + "/in";
   Engine engine = must(Engine::create(all));
   engine.start();
   ASSERT_TRUE(eventually([&] { return post_number(url, 0) == 200; }));
@@ -120,7 +121,7 @@ TEST_P(Edges, AStopInTheMiddleOfRequestsStoresJustThoseThatItAcknowledged) {
         while (post_number(url, n) == 200) sum += n;
       });
     }
-    EXPECT_TRUE(eventually([&] { return sum > 300; }));
+    EXPECT_TRUE(eventually([&] { return sum > 300 && !engine.metrics().empty(); }));
     engine.stop();
   }
   EXPECT_THAT(query("SELECT sum(n) FROM t"), ElementsAre(std::to_string(sum)));

@@ -42,6 +42,7 @@ TEST_P(Upgrades, AStoreOfVersion1OpensWhole) {
   const DeadLetter& letter = letters[0];
   EXPECT_EQ(letter.id, 1);
   EXPECT_EQ(letter.origin, "in.jsonl:1");
+  EXPECT_EQ(letter.cause, "no");
   EXPECT_EQ(letter.message.value, R"({"n":1})");
   EXPECT_EQ(letter.message.key, "\xff");
   EXPECT_EQ(letter.message.headers, (Headers{{"a", "b"}}));

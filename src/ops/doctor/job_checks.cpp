@@ -134,7 +134,7 @@ class JobChecks {
       if (top && now - time_in(level[2]).value_or(now) >= examination_.stall_time && !std::exchange(starved, true)) {
         report("priority_starvation", Severity::warning, "jobs of a higher priority keep others from running",
                {waiting, fmt::format("jobs of priority {} go first", *top), "`ageing` would let them run in the end"},
-               fmt::format("pawl job set{} --overdue --priority {}", option_, *top));
+               fmt::format("pawl job set{} --due-for {} --priority {}", option_, duration_text(examination_.stall_time), *top));
       }
       top = top.value_or(priority);
     }
