@@ -45,7 +45,8 @@ struct Modify {
   std::vector<std::string> deletions{};
 };
 
-// Cancelling a called instance lets its caller go on, as in Camunda.
+// As in Camunda, cancelling a called instance cancels its call activity, and each scope or caller that this leaves
+// empty.
 struct Cancel {
   std::string instance{};
   std::string reason{};
