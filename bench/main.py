@@ -11,6 +11,7 @@ from calls import calls
 from contenders import APPEND, BUILD, LARGE_BATCHES, SUM, Measure, Orders, copies, copy, duck, insert_loop, pawl
 from edges import avro, webhooks
 from neighbour import waits_during_backfill
+from processes import processes
 from queues import churn, jobs, timers
 from replay import replays
 from topics import TOPIC_PARTS, topics
@@ -37,7 +38,7 @@ RACES: dict[str, tuple[str, Contender, str, Contender]] = {
         lambda o: pawl(o, SUM, postgres=True),
     ),
 }
-PARTS = [*RACES, "scale", "jobs", "timers", "churn", "calls", *TOPIC_PARTS, "replay", "webhooks", "avro"]
+PARTS = [*RACES, "scale", "jobs", "timers", "churn", "processes", "calls", *TOPIC_PARTS, "replay", "webhooks", "avro"]
 
 
 def race(name: str, orders: Orders, rounds: int) -> None:
@@ -87,6 +88,8 @@ def main() -> None:
             timers(Path(folder))
         if "churn" in options.only:
             churn()
+        if "processes" in options.only:
+            processes(Path(folder), min(options.rounds, 3))
         if "calls" in options.only:
             calls(Path(folder), options.rounds)
         if parts := [name for name in options.only if name in TOPIC_PARTS]:
