@@ -3,6 +3,7 @@
 // BPMN files, as a deployment sees them.
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,6 +12,7 @@
 
 #include <pawl/clock.hpp>
 #include <pawl/result.hpp>
+#include <pawl/source.hpp>
 
 namespace pawl::detail {
 
@@ -46,8 +48,9 @@ struct ProcessModel {
   std::string category{};
   std::vector<StartTrigger> starts{};
   std::vector<JobDefinition> job_definitions{};
-  std::vector<std::string> delegates{};  // The job types that it calls.
-  std::vector<std::string> called{};     // Keys of called processes, where they are constants.
+  std::vector<std::string> delegates{};         // The job types that it calls.
+  std::vector<std::string> called{};            // Keys of called processes, where they are constants.
+  std::map<std::string, Headers> properties{};  // The camunda:properties of each activity that has any, by its id.
   std::shared_ptr<const ProcessGraph> graph{};
 };
 

@@ -32,6 +32,17 @@ void summarise_node(const FlowNode& node, ProcessModel& model) {
   if (const std::optional<std::string> key = node.call.key.constant()) model.called.push_back(*key);
 }
 
+void collect_extension_properties(const XmlElement& scope, ProcessModel& model) {
+  for (const XmlElement& element : scope.children) {
+    if (!is_flow_node(element)) continue;
+    for (const XmlElement* properties : element.extensions("properties")) {
+      for (const XmlElement& property : properties->children)
+        model.properties[element.id()].emplace_back(property.attribute("name"), property.attribute("value"));
+    }
+    collect_extension_properties(element, model);
+  }
+}
+
 void find_repeated_ids(const XmlElement& element, std::set<std::string_view>& seen,
                        std::vector<ModelProblem>& problems) {
   if (element.space != XmlSpace::bpmn) return;
@@ -54,6 +65,7 @@ void read_definitions(const XmlElement& root, ParsedBpmn& parsed) {
                        .category = root.attribute("targetNamespace"),
                        .graph = ProcessReader{declared, parsed.problems}.read(process)};
     for (const FlowNode& node : model.graph->nodes) summarise_node(node, model);
+    collect_extension_properties(process, model);
     sort_and_deduplicate(model.delegates);
     sort_and_deduplicate(model.called);
     for (const StartTrigger& start : model.starts) {

@@ -21,7 +21,7 @@ XmlSpace xml_space_of(std::string_view address) {
   if (address == "http://www.omg.org/spec/BPMN/20100524/DI" || address.starts_with("http://www.omg.org/spec/DD/"))
     return XmlSpace::drawing;
   if (address == "http://camunda.org/schema/1.0/bpmn" || address == "http://activiti.org/bpmn" ||
-      address == "http://operaton.org/schema/1.0/bpmn") {
+      address == "http://www.camunda.com/fox" || address == "http://operaton.org/schema/1.0/bpmn") {
     return XmlSpace::camunda;
   }
   return address.starts_with("http://camunda.org/schema/zeebe/") ? XmlSpace::zeebe : XmlSpace::other;
