@@ -154,9 +154,10 @@ TEST_F(BpmnFlow, DamagedStateIsAnErrorNotACrash) {
       R"({"format":1,"root":"root","last_id":3,"instances":[{"id":"root","definition":"p","key":"case-7","top":1}],)"
       R"("executions":[{"id":1,"stage":1},{"id":2,"parent":1,"activity":"a","stage":1}],)"
       R"("waits":[{"id":3,"execution":2,"activity":"a","name":"a","kind":3,"due":1769817600000000}]})");
-  for (const std::string_view reference : {R"("top":)", R"("parent":)", R"("execution":)", R"("format":)"})
+  for (const std::string_view reference : {R"("top":)", R"("parent":)", R"("execution":)", R"("format":)"}) {
     EXPECT_FALSE(Family::parse(std::string{stored}.insert(stored.find(reference) + reference.size(), "7")))
         << reference;
+  }
   EXPECT_FALSE(Family::parse("[]"));
 }
 

@@ -162,9 +162,9 @@ TEST_F(BpmnScopes, ParallelInstancesStopAtTheCompletionCondition) {
                 R"({"all": ["x", {"y": 1}, 3]})"),
             "a a a");
   resume("a");
-  EXPECT_EQ(
-      plain_json(family().visible_at(wait_at("a"))),
-      R"({"all":["x",{"y":1},3],"loopCounter":1,"nrOfActiveInstances":2,"nrOfCompletedInstances":1,"nrOfInstances":3,"one":{"y":1}})");
+  EXPECT_EQ(plain_json(family().visible_at(wait_at("a"))),
+            R"({"all":["x",{"y":1},3],"loopCounter":1,"nrOfActiveInstances":2,"nrOfCompletedInstances":1,)"
+            R"("nrOfInstances":3,"one":{"y":1}})");
   EXPECT_EQ(resume("a"), "after");
   EXPECT_EQ(passed(), "s a#multiInstanceBody a a a after");
   EXPECT_EQ(passed("cancel"), "a");

@@ -2,14 +2,14 @@
 
 #include <fmt/core.h>
 
-#include "bpmn/flow/stepper.hpp"
+#include "bpmn/flow/interpreter.hpp"
 #include "bpmn/limits.hpp"
 #include "core/check.hpp"
 #include "core/text.hpp"
 
 namespace pawl::detail {
 
-Result<> Stepper::begin_instance(const DefinitionPtr& definition, Instance instance, const std::string& activity) {
+Result<> Interpreter::begin_instance(const DefinitionPtr& definition, Instance instance, const std::string& activity) {
   const ProcessGraph& graph = *definition->model->graph;
   const FlowNode& process = graph.nodes.front();
   const FlowNode* start = activity.empty() ? process.first : graph.find(activity);
@@ -31,13 +31,14 @@ Result<> Stepper::begin_instance(const DefinitionPtr& definition, Instance insta
   return prepare(top);
 }
 
-Result<> Stepper::call(Execution& token) {
+Result<> Interpreter::call(Execution& token) {
   int depth = 0;
   for (const Instance* above = &instance_of(token); above->caller != 0; above = family_.instance(above->parent))
     ++depth;
-  if (depth >= bpmn_limits::call_depth)
+  if (depth >= bpmn_limits::call_depth) {
     return retry(fmt::format("calls are nested more than {} deep; does a process call itself without end?",
                              bpmn_limits::call_depth));
+  }
   const CalledElement& element = node_of(token).call;
   CallTarget target{.binding = element.binding, .deployment = definition_of(token).deployment};
   target.key = PAWL_TRY(element.key.text(view(token)));
@@ -54,7 +55,7 @@ Result<> Stepper::call(Execution& token) {
   return begin_instance(*definition, std::move(called), "");
 }
 
-Result<> Stepper::pass_variables(Execution& from, const PassedVariable& passed, bool only_local, Variables& into) {
+Result<> Interpreter::pass_variables(Execution& from, const PassedVariable& passed, bool only_local, Variables& into) {
   if (passed.target.empty()) {
     Variables all = variables_of(from);
     for (Execution* scope = &from; !only_local && scope->parent != 0;) {
@@ -72,7 +73,7 @@ Result<> Stepper::pass_variables(Execution& from, const PassedVariable& passed, 
   return {};
 }
 
-Result<> Stepper::pass_out(Execution& top) {
+Result<> Interpreter::pass_out(Execution& top) {
   Execution& caller = execution(instance_of(top).caller);
   Variables shared;
   Variables local;
@@ -85,7 +86,7 @@ Result<> Stepper::pass_out(Execution& top) {
   return {};
 }
 
-Result<> Stepper::complete_instance(Execution& top) {
+Result<> Interpreter::complete_instance(Execution& top) {
   if (const std::int64_t caller = instance_of(top).caller; caller != 0) {
     PAWL_TRY(pass_out(top));
     plan(Action::leave, execution(caller));

@@ -2,13 +2,15 @@
 
 #include <fmt/core.h>
 
-#include "bpmn/flow/stepper.hpp"
+#include <ranges>
+
+#include "bpmn/flow/interpreter.hpp"
 #include "bpmn/limits.hpp"
 #include "core/check.hpp"
 
 namespace pawl::detail {
 
-Result<JuelValue> Stepper::collection_of(Execution& body) {
+Result<JuelValue> Interpreter::collection_of(Execution& body) {
   const Expression& collection = node_of(body).loop.collection;
   JuelValue value;
   if (const std::optional<std::string> name = collection.constant()) {
@@ -21,7 +23,7 @@ Result<JuelValue> Stepper::collection_of(Execution& body) {
   return value;
 }
 
-Result<> Stepper::begin_loop(Execution& body) {
+Result<> Interpreter::begin_loop(Execution& body) {
   const MultiInstance& loop = node_of(body).loop;
   std::int64_t count = 0;
   if (loop.cardinality.given()) {
@@ -43,7 +45,7 @@ Result<> Stepper::begin_loop(Execution& body) {
   return start_iterations(body, 0, at_once);
 }
 
-Result<> Stepper::start_iterations(Execution& body, std::int64_t from, std::int64_t to) {
+Result<> Interpreter::start_iterations(Execution& body, std::int64_t from, std::int64_t to) {
   const FlowNode& node = node_of(body);
   const std::string& element = node.loop.element_variable;
   const JuelValue collection = element.empty() ? JuelValue{} : PAWL_TRY(collection_of(body));
@@ -55,12 +57,11 @@ Result<> Stepper::start_iterations(Execution& body, std::int64_t from, std::int6
     if (collection.is_list())
       PAWL_TRY(assign_local(inner, element, PAWL_TRY(collection.part(collection.tree->children[index]).to_variable())));
   }
-  for (auto child = body.children.rbegin(); child != body.children.rend(); ++child)
-    plan(Action::arrive, execution(*child));
+  for (const std::int64_t child : std::views::reverse(body.children)) plan(Action::arrive, execution(child));
   return {};
 }
 
-Result<> Stepper::end_iteration(Execution& inner) {
+Result<> Interpreter::end_iteration(Execution& inner) {
   Execution& body = parent_of(inner);
   const MultiInstance& loop = node_of(body).loop;
   const std::int64_t completed = PAWL_TRY(add_to_counter(body, "nrOfCompletedInstances", 1));
@@ -76,7 +77,7 @@ Result<> Stepper::end_iteration(Execution& inner) {
   return {};
 }
 
-Result<std::int64_t> Stepper::add_to_counter(Execution& body, const std::string& name, std::int64_t amount) {
+Result<std::int64_t> Interpreter::add_to_counter(Execution& body, const std::string& name, std::int64_t amount) {
   const JuelValue counter = JuelValue::of_scalar(body.variables[name].value);
   if (counter.kind != JuelValue::Kind::whole || counter.whole < 0 || counter.whole == INT64_MAX)
     return retry(fmt::format("the variable {} is no longer a count; set it to one", name));

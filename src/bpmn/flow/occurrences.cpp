@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "bpmn/flow/stepper.hpp"
+#include "bpmn/flow/interpreter.hpp"
 #include "core/check.hpp"
 #include "core/text.hpp"
 
@@ -16,7 +16,7 @@ int error_precedence(const FlowNode& event) {
 
 }  // namespace
 
-Result<> Stepper::occur(Execution& owner, const Wait& wait) {
+Result<> Interpreter::occur(Execution& owner, const Wait& wait) {
   const FlowNode& event = *definition_of(owner).model->graph->find(wait.activity);
   if (event.kind == FlowNode::Kind::catching) {
     plan(Action::leave, owner);
@@ -33,7 +33,7 @@ Result<> Stepper::occur(Execution& owner, const Wait& wait) {
   return {};
 }
 
-void Stepper::start_handler(Execution& owner, const FlowNode& event) {
+void Interpreter::start_handler(Execution& owner, const FlowNode& event) {
   const std::string reason = fmt::format("interrupted by \"{}\"", event.id);
   if (event.role == FlowNode::Role::boundary) {
     plan(Action::arrive, spawn(parent_of(owner), event));
@@ -47,7 +47,7 @@ void Stepper::start_handler(Execution& owner, const FlowNode& event) {
   plan(Action::arrive, spawn(owner, *event.parent));
 }
 
-std::optional<Stepper::ErrorCatcher> Stepper::find_catcher(Execution& thrower, const std::string& code) {
+std::optional<Interpreter::ErrorCatcher> Interpreter::find_catcher(Execution& thrower, const std::string& code) {
   const FlowNode* climbed_from = nullptr;
   for (std::int64_t id = thrower.id; id != 0;) {
     Execution& scope = execution(id);
@@ -66,7 +66,7 @@ std::optional<Stepper::ErrorCatcher> Stepper::find_catcher(Execution& thrower, c
   return std::nullopt;
 }
 
-Result<> Stepper::throw_error(Execution& thrower, const std::string& code, const std::string& message) {
+Result<> Interpreter::throw_error(Execution& thrower, const std::string& code, const std::string& message) {
   const FlowNode& node = node_of(thrower);
   const std::optional<ErrorCatcher> catcher = find_catcher(thrower, code);
   if (!catcher) {

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "bpmn/flow/stepper.hpp"
+#include "bpmn/flow/interpreter.hpp"
 #include "bpmn/limits.hpp"
 #include "core/check.hpp"
 #include "core/text.hpp"
@@ -23,7 +23,7 @@ Failure instance_is_over(const std::string& id) {
 }  // namespace
 
 Result<Stepped> step(Family family, const Trigger& trigger, const Surroundings& surroundings) {
-  return Stepper{std::move(family), surroundings}.run(trigger);
+  return Interpreter{std::move(family), surroundings}.run(trigger);
 }
 
 Failure too_many_tokens() {
@@ -31,10 +31,10 @@ Failure too_many_tokens() {
                            grouped(bpmn_limits::family_executions), grouped(bpmn_limits::family_waits)));
 }
 
-Stepper::Stepper(Family family, const Surroundings& surroundings)
+Interpreter::Interpreter(Family family, const Surroundings& surroundings)
     : family_{std::move(family)}, surroundings_{surroundings}, last_old_id_{family_.last_id} {}
 
-Result<Stepped> Stepper::run(const Trigger& trigger) && {
+Result<Stepped> Interpreter::run(const Trigger& trigger) && {
   PAWL_TRY(load_definitions());
   PAWL_TRY(std::visit([this](const auto& cause) { return apply(cause); }, trigger));
   PAWL_TRY(work_off_agenda());
@@ -46,7 +46,7 @@ Result<Stepped> Stepper::run(const Trigger& trigger) && {
 }
 
 // After this, every activity that the family names can be looked up without a check.
-Result<> Stepper::load_definitions() {
+Result<> Interpreter::load_definitions() {
   for (const auto& [id, instance] : family_.instances) {
     DefinitionPtr& definition = definitions_[instance.definition];
     if (!definition) definition = PAWL_TRY(surroundings_.definition(instance.definition));
@@ -60,7 +60,7 @@ Result<> Stepper::load_definitions() {
   return {};
 }
 
-Result<> Stepper::apply(const Begin& begin) {
+Result<> Interpreter::apply(const Begin& begin) {
   if (!family_.ended()) return reject("the process instance has already begun");
   family_.root = begin.id;
   return blame(*begin.definition->model, "",
@@ -69,7 +69,7 @@ Result<> Stepper::apply(const Begin& begin) {
                               begin.activity));
 }
 
-Result<> Stepper::apply(const Resume& resume) {
+Result<> Interpreter::apply(const Resume& resume) {
   if (family_.wait(resume.wait) == nullptr) return wait_is_over(resume.wait);
   const Wait wait = *family_.wait(resume.wait);
   Execution& owner = execution(wait.execution);
@@ -87,7 +87,7 @@ Result<> Stepper::apply(const Resume& resume) {
   }
 }
 
-Result<> Stepper::apply(const ThrowError& error) {
+Result<> Interpreter::apply(const ThrowError& error) {
   using enum Wait::Kind;
   const Wait* wait = family_.wait(error.wait);
   if (wait == nullptr) return wait_is_over(error.wait);
@@ -101,7 +101,7 @@ Result<> Stepper::apply(const ThrowError& error) {
   return blame(model, activity, throw_error(thrower, error.code, error.message));
 }
 
-Result<> Stepper::apply(const Modify& modify) {
+Result<> Interpreter::apply(const Modify& modify) {
   const Instance* instance = family_.instance(modify.instance);
   if (instance == nullptr) return instance_is_over(modify.instance);
   std::vector<Execution*> scopes;
@@ -123,7 +123,7 @@ Result<> Stepper::apply(const Modify& modify) {
   return {};
 }
 
-Result<> Stepper::apply(const Cancel& cancel) {
+Result<> Interpreter::apply(const Cancel& cancel) {
   const Instance* instance = family_.instance(cancel.instance);
   if (instance == nullptr) return instance_is_over(cancel.instance);
   Execution* outermost = &execution(instance->top);
@@ -135,7 +135,7 @@ Result<> Stepper::apply(const Cancel& cancel) {
   return {};
 }
 
-Result<> Stepper::work_off_agenda() {
+Result<> Interpreter::work_off_agenda() {
   while (!agenda_.empty()) {
     const AgendaItem item = agenda_.back();
     agenda_.pop_back();
@@ -162,7 +162,7 @@ Result<> Stepper::work_off_agenda() {
   return {};
 }
 
-Result<> Stepper::check_variable_bytes() const {
+Result<> Interpreter::check_variable_bytes() const {
   std::size_t bytes = 0;
   const auto count = [&](const Variables& variables) {
     for (const auto& [name, variable] : variables) bytes += variable_bytes(name, variable);
@@ -175,7 +175,7 @@ Result<> Stepper::check_variable_bytes() const {
       size_text(bpmn_limits::family_variable_bytes)));
 }
 
-Result<> Stepper::blame(const ProcessModel& model, const std::string& activity, Result<> result) const {
+Result<> Interpreter::blame(const ProcessModel& model, const std::string& activity, Result<> result) const {
   if (result || surroundings_failed_) return result;
   std::string& message = result.error().message;
   message = activity.empty() ? fmt::format("process \"{}\": {}", model.key, message)

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "bpmn/flow/stepper.hpp"
+#include "bpmn/flow/interpreter.hpp"
 #include "core/check.hpp"
 
 namespace pawl::detail {
 
-Result<> Stepper::arrive(Execution& token) {
+Result<> Interpreter::arrive(Execution& token) {
   const FlowNode& node = node_of(token);
   if (node.kind == FlowNode::Kind::terminate) {
     close_waits(parent_of(token));
@@ -31,20 +31,20 @@ Result<> Stepper::arrive(Execution& token) {
   return await_continuation(token, "async-before");
 }
 
-Result<> Stepper::enter(Execution& token) {
+Result<> Interpreter::enter(Execution& token) {
   PAWL_TRY(prepare(token));
   note(token, "start");
   return perform(token);
 }
 
-Result<> Stepper::prepare(Execution& token) {
+Result<> Interpreter::prepare(Execution& token) {
   token.stage = Execution::Stage::active;
   PAWL_TRY(map_inputs(token));
   for (const FlowNode* event : node_of(token).watchers) PAWL_TRY(await_event(token, *event));
   return {};
 }
 
-Result<> Stepper::perform(Execution& token) {
+Result<> Interpreter::perform(Execution& token) {
   const FlowNode& node = node_of(token);
   switch (node.kind) {
     case FlowNode::Kind::external:
@@ -72,7 +72,7 @@ Result<> Stepper::perform(Execution& token) {
 }
 
 // It counts tokens, whichever flows they came by.
-void Stepper::join_at_gateway(Execution& token) {
+void Interpreter::join_at_gateway(Execution& token) {
   const std::size_t needed = node_of(token).incoming;
   std::vector<Execution*> waiting;
   if (needed > 1) {
@@ -92,7 +92,7 @@ void Stepper::join_at_gateway(Execution& token) {
   plan(Action::leave, token);
 }
 
-Result<std::vector<const SequenceFlow*>> Stepper::choose_flows(Execution& token) {
+Result<std::vector<const SequenceFlow*>> Interpreter::choose_flows(Execution& token) {
   const FlowNode& node = node_of(token);
   std::vector<const SequenceFlow*> chosen;
   const SequenceFlow* fallback = nullptr;
@@ -110,7 +110,7 @@ Result<std::vector<const SequenceFlow*>> Stepper::choose_flows(Execution& token)
   return chosen;
 }
 
-Result<> Stepper::leave(Execution& token) {
+Result<> Interpreter::leave(Execution& token) {
   const FlowNode& node = node_of(token);
   // As in Camunda, conditions see the activity's own variables, and not yet its outputs.
   const std::vector<const SequenceFlow*> flows = PAWL_TRY(choose_flows(token));
@@ -129,11 +129,11 @@ Result<> Stepper::leave(Execution& token) {
   return {};
 }
 
-Result<> Stepper::depart(Execution& token) {
+Result<> Interpreter::depart(Execution& token) {
   return node_of(token).async_after ? await_continuation(token, "async-after") : take_flow(token);
 }
 
-Result<> Stepper::take_flow(Execution& token) {
+Result<> Interpreter::take_flow(Execution& token) {
   const std::vector<SequenceFlow>& flows = node_of(token).outgoing;
   const auto flow = std::ranges::find(flows, token.flow, &SequenceFlow::id);
   if (flow == flows.end()) return finish(token);
@@ -144,7 +144,7 @@ Result<> Stepper::take_flow(Execution& token) {
   return {};
 }
 
-Result<> Stepper::finish(Execution& token) {
+Result<> Interpreter::finish(Execution& token) {
   if (node_of(token).role == FlowNode::Role::inner) return end_iteration(token);
   Execution& scope = parent_of(token);
   erase(token);

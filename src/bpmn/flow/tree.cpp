@@ -2,17 +2,17 @@
 
 #include <utility>
 
-#include "bpmn/flow/stepper.hpp"
+#include "bpmn/flow/interpreter.hpp"
 
 namespace pawl::detail {
 
-Execution& Stepper::spawn(Execution& parent, const FlowNode& node) {
+Execution& Interpreter::spawn(Execution& parent, const FlowNode& node) {
   const std::int64_t id = ++family_.last_id;
   parent.children.push_back(id);
   return family_.executions[id] = {.id = id, .parent = parent.id, .instance = parent.instance, .activity = node.id};
 }
 
-void Stepper::erase(Execution& token) {
+void Interpreter::erase(Execution& token) {
   close_waits(token);
   const std::int64_t id = token.id;
   if (token.parent != 0) std::erase(parent_of(token).children, id);
@@ -20,7 +20,7 @@ void Stepper::erase(Execution& token) {
 }
 
 // Its recursion is bounded by the limits on nesting and on the depth of calls.
-void Stepper::cancel(Execution& token, const std::string& reason) {
+void Interpreter::cancel(Execution& token, const std::string& reason) {
   if (!token.called.empty()) cancel(execution(family_.instances.at(token.called).top), reason);
   empty_scope(token, reason);
   if (token.parent == 0) {
@@ -36,21 +36,21 @@ void Stepper::cancel(Execution& token, const std::string& reason) {
   erase(token);
 }
 
-void Stepper::empty_scope(Execution& scope, const std::string& reason, std::int64_t spared) {
+void Interpreter::empty_scope(Execution& scope, const std::string& reason, std::int64_t spared) {
   for (const std::int64_t child : std::exchange(scope.children, {})) {
     if (child != spared) cancel(execution(child), reason);
   }
   if (spared != 0) scope.children.push_back(spared);
 }
 
-void Stepper::end_instance(Execution& top, std::string state, std::string reason) {
+void Interpreter::end_instance(Execution& top, std::string state, std::string reason) {
   Instance ended = std::move(family_.instances.extract(top.instance).mapped());
   if (ended.caller != 0) execution(ended.caller).called.clear();
   erase(top);
   stepped_.ended.push_back({std::move(ended), std::move(state), std::move(reason)});
 }
 
-void Stepper::note(const Execution& token, std::string event) {
+void Interpreter::note(const Execution& token, std::string event) {
   stepped_.passages.push_back({token.instance, token.activity, node_of(token).type, std::move(event)});
 }
 

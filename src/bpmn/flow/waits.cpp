@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "bpmn/flow/stepper.hpp"
+#include "bpmn/flow/interpreter.hpp"
 #include "core/check.hpp"
 #include "core/text.hpp"
 
@@ -31,7 +31,7 @@ std::vector<std::string> candidate_names(const JuelValue& value) {
 
 }  // namespace
 
-Wait Stepper::draft_wait(const Execution& owner, const FlowNode& node, Wait::Kind kind) {
+Wait Interpreter::draft_wait(const Execution& owner, const FlowNode& node, Wait::Kind kind) {
   return {.kind = kind,
           .instance = owner.instance,
           .activity = node.id,
@@ -40,7 +40,7 @@ Wait Stepper::draft_wait(const Execution& owner, const FlowNode& node, Wait::Kin
           .execution = owner.id};
 }
 
-Result<Wait> Stepper::draft_job(Execution& owner, const FlowNode& node, Wait::Kind kind) {
+Result<Wait> Interpreter::draft_job(Execution& owner, const FlowNode& node, Wait::Kind kind) {
   Wait wait = draft_wait(owner, node, kind);
   wait.priority =
       PAWL_TRY(priority(owner, node.job_priority, definition_of(owner).model->graph->nodes.front().job_priority));
@@ -49,23 +49,23 @@ Result<Wait> Stepper::draft_job(Execution& owner, const FlowNode& node, Wait::Ki
   return wait;
 }
 
-void Stepper::open(Wait wait) {
+void Interpreter::open(Wait wait) {
   const std::int64_t id = wait.id = ++family_.last_id;
   execution(wait.execution).waits.push_back(id);
   family_.open_waits.emplace(id, std::move(wait));
 }
 
-void Stepper::close(std::int64_t wait) {
+void Interpreter::close(std::int64_t wait) {
   Wait closed = std::move(family_.open_waits.extract(wait).mapped());
   std::erase(execution(closed.execution).waits, wait);
   if (wait <= last_old_id_) stepped_.closed.push_back(std::move(closed));
 }
 
-void Stepper::close_waits(Execution& owner) {
+void Interpreter::close_waits(Execution& owner) {
   for (const std::int64_t wait : std::exchange(owner.waits, {})) close(wait);
 }
 
-Result<std::int64_t> Stepper::priority(Execution& owner, const Expression& own, const Expression& fallback) {
+Result<std::int64_t> Interpreter::priority(Execution& owner, const Expression& own, const Expression& fallback) {
   const Expression& chosen = own.given() ? own : fallback;
   if (!chosen.given()) return 0;
   const JuelValue value = PAWL_TRY(chosen.value(view(owner))).unwrapped();
@@ -74,7 +74,7 @@ Result<std::int64_t> Stepper::priority(Execution& owner, const Expression& own, 
   return *number;
 }
 
-Result<> Stepper::await_continuation(Execution& token, std::string configuration) {
+Result<> Interpreter::await_continuation(Execution& token, std::string configuration) {
   Wait wait = PAWL_TRY(draft_job(token, node_of(token), Wait::Kind::async));
   wait.job_type = continuation_job_type;
   wait.job_configuration = std::move(configuration);
@@ -82,7 +82,7 @@ Result<> Stepper::await_continuation(Execution& token, std::string configuration
   return {};
 }
 
-Result<> Stepper::await_work(Execution& token) {
+Result<> Interpreter::await_work(Execution& token) {
   const FlowNode& node = node_of(token);
   if (node.kind == FlowNode::Kind::delegate) {
     Wait wait = PAWL_TRY(draft_job(token, node, Wait::Kind::delegate));
@@ -103,7 +103,7 @@ Result<> Stepper::await_work(Execution& token) {
   return {};
 }
 
-Result<> Stepper::await_user(Execution& token) {
+Result<> Interpreter::await_user(Execution& token) {
   const FlowNode& node = node_of(token);
   Wait wait = draft_wait(token, node, Wait::Kind::user);
   wait.name = PAWL_TRY(node.work.text(view(token)));
@@ -116,7 +116,7 @@ Result<> Stepper::await_user(Execution& token) {
   return {};
 }
 
-Result<> Stepper::await_event(Execution& owner, const FlowNode& event) {
+Result<> Interpreter::await_event(Execution& owner, const FlowNode& event) {
   if (event.event.kind == EventDefinition::Kind::error) return {};
   std::string text = PAWL_TRY(event.event.expression.text(view(owner)));
   if (event.event.kind == EventDefinition::Kind::message) {
@@ -137,7 +137,7 @@ Result<> Stepper::await_event(Execution& owner, const FlowNode& event) {
   return {};
 }
 
-Result<> Stepper::await_again(Wait fired) {
+Result<> Interpreter::await_again(Wait fired) {
   if (fired.kind == Wait::Kind::timer) {
     if (fired.cycle.empty()) return {};
     const std::optional<Instant> due =

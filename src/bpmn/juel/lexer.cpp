@@ -36,11 +36,10 @@ Result<JuelLexeme> take_quoted_lexeme(std::string_view& rest) {
 }
 
 Result<JuelLexeme> take_number_lexeme(std::string_view& rest) {
-  const char* const end = rest.data() + rest.size();
   double real = 0;
-  const auto as_real = std::from_chars(rest.data(), end, real);
+  const auto as_real = std::from_chars(rest.data(), rest.data() + rest.size(), real);
   std::int64_t whole = 0;
-  const auto as_whole = std::from_chars(rest.data(), end, whole);
+  const auto as_whole = std::from_chars(rest.data(), rest.data() + rest.size(), whole);
   const bool is_whole = as_whole.ptr == as_real.ptr;
   if ((is_whole ? as_whole.ec : as_real.ec) != std::errc{}) return reject("a number is too large");
   return cut_lexeme(rest, as_real.ptr - rest.data(), JuelLexeme::Kind::literal,

@@ -132,7 +132,7 @@ Result<JuelValue> call_juel_method(const JuelValue& base, std::string_view name,
   using enum JuelValue::Kind;
   if (base.is_null()) return JuelValue{};
   if (name == "toString") return JuelValue::of_text(base.to_text());
-  const JuelValue plain = base.unwrapped();
+  JuelValue plain = base.unwrapped();
   const bool is_number = plain.kind == whole || plain.kind == real;
   if (name == "equals") return JuelValue::of_boolean(java_equals(plain, arguments[0]));
   if (name == "isNull") return JuelValue::of_boolean(plain.is_null());

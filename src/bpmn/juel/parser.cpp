@@ -188,9 +188,9 @@ class JuelParser {
         if (path.empty() && (stem == "getVariable" || stem == "hasVariable") && count == 1) return call;
         if (path.empty() && stem == "setVariable" && count == 2) return call;
         const bool is_getter = count == 0 && name.starts_with("get") && name.size() > 3;
-        name = is_getter ? lower(name.substr(3, 1)) + name.substr(4) : name + "()";
+        name = is_getter ? lower(name.substr(3, 1)).append(name.substr(4)) : fmt::format("{}()", name);
       }
-      path += (path.empty() ? "" : ".") + name;
+      path.append(path.empty() ? "" : ".").append(name);
     }
     for (const auto& [name, fact] : execution_facts) {
       if (name == path) return JuelTerm{.kind = Kind::fact, .fact = fact};

@@ -35,9 +35,10 @@ void ProcessReader::read_activity(const XmlElement& element, FlowNode& node) {
     if (node.async_after) problem(element.line, "an event-based gateway cannot be asyncAfter; put that on its events");
   } else if (tag == "serviceTask" || tag == "sendTask" || tag == "businessRuleTask") {
     if (!read_implementation(element, node) && element.camunda("decisionRef").empty() &&
-        element.extensions("connector").empty())
+        element.extensions("connector").empty()) {
       problem(element.line,
               "it has no implementation; give it camunda:type=\"external\" and a topic, or a delegateExpression");
+    }
   } else if (tag == "receiveTask") {
     node.kind = catching;
     read_message(element, node);

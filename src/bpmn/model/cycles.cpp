@@ -38,10 +38,11 @@ void find_endless_cycles(const ProcessGraph& graph, std::vector<ModelProblem>& p
     if (can_stop.contains(&node) || walked_from.contains(&node)) continue;
     const FlowNode* at = &node;
     while (walked_from.emplace(at, &node).second) at = at->outgoing.front().target;
-    if (walked_from[at] == &node)
+    if (walked_from[at] == &node) {
       problems.push_back(
           {at->line, at->id,
            "it is on a loop with no wait state and no way out; add a timer, a task that waits, or an exit"});
+    }
   }
 }
 

@@ -14,9 +14,10 @@ void ProcessReader::read_mappings(const XmlElement& element, FlowNode& node) {
       if (!is_input && !parameter.is("outputParameter", XmlSpace::camunda)) continue;
       if (parameter.attribute("name").empty())
         problem(parameter.line, fmt::format("the {} needs a name", parameter.tag));
-      if (!is_input && node.role == FlowNode::Role::inner)
+      if (!is_input && node.role == FlowNode::Role::inner) {
         problem(parameter.line,
                 "a multi-instance activity cannot have an outputParameter, since each instance would overwrite it");
+      }
       (is_input ? node.inputs : node.outputs).push_back(read_mapped(parameter, parameter.attribute("name")));
     }
   }
@@ -79,10 +80,11 @@ PassedVariable ProcessReader::read_passed(const XmlElement& element) {
   passed.source = element.attribute("source");
   passed.expression = expression(element, element.attribute("sourceExpression"));
   passed.target = element.attribute("target");
-  if (passed.target.empty() || (passed.source.empty() && element.attribute("sourceExpression").empty()))
+  if (passed.target.empty() || (passed.source.empty() && element.attribute("sourceExpression").empty())) {
     problem(
         element.line,
         fmt::format("camunda:{} needs a source or a sourceExpression and a target, or variables=\"all\"", element.tag));
+  }
   return passed;
 }
 

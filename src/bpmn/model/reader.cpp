@@ -85,9 +85,10 @@ bool is_true_in_xml(std::string_view value) { return same_letters(trim(value), "
 ParsedBpmn parse_bpmn(std::string_view xml) {
   const std::expected<XmlElement, ModelProblem> root = read_xml(xml);
   if (!root) return {.problems = {root.error()}};
-  if (!root->is("definitions"))
+  if (!root->is("definitions")) {
     return {
         .problems = {{root->line, "", "this is not BPMN 2.0: the root must be <definitions>, in BPMN's namespace"}}};
+  }
   ParsedBpmn parsed;
   read_definitions(*root, parsed);
   std::ranges::stable_sort(parsed.problems, {}, &ModelProblem::line);

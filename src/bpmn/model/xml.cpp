@@ -60,9 +60,10 @@ class XmlCopier {
 
   std::expected<XmlElement, ModelProblem> copy(pugi::xml_node node, int depth) {
     const std::ptrdiff_t offset = node.offset_debug();
-    if (depth > bpmn_limits::file_nesting)
+    if (depth > bpmn_limits::file_nesting) {
       return refuse(
           offset, fmt::format("elements are nested more than {} deep; use call activities", bpmn_limits::file_nesting));
+    }
     if (++elements_ > bpmn_limits::file_elements)
       return refuse(offset, fmt::format("the file has more than {} elements; split it", bpmn_limits::file_elements));
     const std::vector<std::string> declared = declare(node);
@@ -156,9 +157,10 @@ std::vector<const XmlElement*> XmlElement::extensions(std::string_view name) con
 }
 
 std::expected<XmlElement, ModelProblem> read_xml(std::string_view bytes) {
-  if (bytes.size() > bpmn_limits::file_bytes)
+  if (bytes.size() > bpmn_limits::file_bytes) {
     return XmlCopier{{}}.refuse(
         0, fmt::format("the file is larger than {}; split it", size_text(bpmn_limits::file_bytes)));
+  }
   // pugixml neither fetches nor expands what a DOCTYPE declares.
   pugi::xml_document document;
   const pugi::xml_parse_result parsed =
@@ -168,9 +170,10 @@ std::expected<XmlElement, ModelProblem> read_xml(std::string_view bytes) {
     if (node.type() == pugi::node_doctype)
       return copier.refuse(node.offset_debug(), "a DOCTYPE is not allowed; remove it");
   }
-  if (parsed.status != pugi::status_ok)
+  if (parsed.status != pugi::status_ok) {
     return copier.refuse(parsed.offset,
                          fmt::format("the file is not well-formed XML: {}", lower(parsed.description())));
+  }
   if (const auto offset = parsed.encoding == pugi::encoding_utf8 ? first_invalid_utf8(bytes) : std::nullopt)
     return copier.refuse(*offset, "this is not UTF-8; save the file as UTF-8, UTF-16 or ISO-8859-1, and declare which");
   return copier.copy(document.document_element(), 1);

@@ -14,9 +14,9 @@
 
 namespace pawl::detail {
 
-class Stepper {
+class Interpreter {
  public:
-  Stepper(Family family, const Surroundings& surroundings);
+  Interpreter(Family family, const Surroundings& surroundings);
 
   [[nodiscard]] Result<Stepped> run(const Trigger& trigger) &&;
 
@@ -34,7 +34,7 @@ class Stepper {
   // What expressions see from one execution.
   class View final : public JuelScope {
    public:
-    explicit View(Stepper& stepper) : JuelScope{stepper.surroundings_.now}, stepper_{stepper} {}
+    explicit View(Interpreter& interpreter) : JuelScope{interpreter.surroundings_.now}, interpreter_{interpreter} {}
 
     View& at(Execution& execution, bool only_local = false);
     [[nodiscard]] const Variable* find(const std::string& name, bool local) override;
@@ -42,7 +42,7 @@ class Stepper {
     [[nodiscard]] std::string fact(Fact fact) override;
 
    private:
-    Stepper& stepper_;
+    Interpreter& interpreter_;
     Execution* execution_ = nullptr;
     bool only_local_ = false;
   };
