@@ -27,7 +27,7 @@ if(PAWL_PRECOMPILE)
 endif()
 
 # The folders of src/, each of which may use only those before it. scripts/lint checks that.
-set(PAWL_LAYERS core io codec schemas handlers store state runner log sources sinks jobs views config engine ops server library verify cli)
+set(PAWL_LAYERS core io codec schemas handlers store state runner log sources sinks jobs views bpmn config engine ops server library verify cli)
 
 add_library(pawl STATIC)
 add_library(pawl::pawl ALIAS pawl)

@@ -16,7 +16,7 @@ set(PAWL_DEPENDENCIES Threads::Threads SQLite::SQLite3 PostgreSQL::PostgreSQL ZL
 foreach(entry IN ITEMS "csv;csv.h" "cctz;cctz/time_zone.h" "zstd;zstd.h" "yaml-cpp;yaml-cpp/yaml.h"
                        "rdkafka;librdkafka/rdkafka.h" "microhttpd;microhttpd.h" "avro;avro.h"
                        "protobuf;google/protobuf/descriptor.h" "pcre2-8;pcre2.h"
-                       "prometheus-cpp-core;prometheus/text_serializer.h")
+                       "prometheus-cpp-core;prometheus/text_serializer.h" "pugixml;pugixml.hpp")
   list(GET entry 0 library)
   list(GET entry 1 header)
   find_library(PAWL_${library}_LIBRARY ${library} REQUIRED)

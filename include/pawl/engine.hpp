@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,7 +24,8 @@ inline constexpr Duration forever = Duration::max();
 struct Keep {
   Duration inbox = std::chrono::days{30};
   Duration audit = std::chrono::days{365};
-  Duration jobs{};  // Those that are done.
+  Duration jobs{};                             // Those that are done.
+  Duration processes = std::chrono::days{30};  // Instances that have ended.
 };
 
 enum class LogLevel : std::uint8_t { debug, info, warning, error, off };
@@ -57,7 +59,10 @@ struct Settings {
   std::vector<View> views{};
   std::vector<JobType> jobs{};
   std::vector<Schedule> schedules{};
-  Retry retry{};  // For the job types that have none.
+  std::vector<std::string> processes{};  // BPMN files, or patterns.
+  // Whether to run the timers and async continuations of processes. By default, once the store has a definition.
+  std::optional<bool> runs_processes{};
+  Retry retry{};  // For the job types and activities that have none.
   Keep keep{};
   Logging log{};
   Duration shutdown_timeout = std::chrono::seconds{30};

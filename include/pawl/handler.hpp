@@ -24,7 +24,8 @@ struct Call {
   std::optional<std::string> payload{};   // None for a tombstone.
   std::map<std::string, Value> fields{};  // Those that are declared. Only a function gets them.
   std::stop_token stop{};                 // Asks a function to return: its time is up, or nobody wants its answer.
-  std::optional<std::string> result{};    // A function may set it, for `on_result`.
+  std::optional<std::string> result{};    // A function may set it, for `on_result` or as a process's variables.
+  bool of_process = false;                // It is a task of a process, whose variables are the payload.
 };
 
 // Returns {} when done, or `ignore()`, `retry(why)`, `snooze(how_long)`, `reject(why)`, `unavailable(why)` or

@@ -66,8 +66,13 @@ struct HandlerSink {
   Sql on_result{};
 };
 
-using AnySink =
-    std::variant<std::monostate, TableSink, SqlSink, EachSink, HandlerSink, std::shared_ptr<Sink>, TopicSink, FileSink>;
+// Correlates to the process instance whose business key is the record's key.
+struct MessageSink {
+  std::string message{};
+};
+
+using AnySink = std::variant<std::monostate, TableSink, SqlSink, EachSink, HandlerSink, std::shared_ptr<Sink>,
+                             TopicSink, FileSink, MessageSink>;
 
 struct Decoding {
   Format format = Format::automatic;

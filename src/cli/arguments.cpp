@@ -31,6 +31,7 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
     add_views();
     add_jobs();
     add_incidents();
+    add_processes();
   }
 
   std::variant<Invocation, Exit> parse(int count, const char* const* arguments) {
@@ -487,6 +488,60 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
     with_stages(with_incident_filters(
         add_change(incidents, "retry", incident_retry_command, "Give them all their attempts again",
                    "pawl incident retry 7\n  pawl incident retry --type send_notice --staged --pause 1m")));
+  }
+
+  void add_processes() {
+    ProcessArguments& given = given_.process;
+    CLI::App& process = add(app_, "process", nullptr, "Check, deploy, start, show or repair Camunda 7 processes",
+                            "pawl process check models/*.bpmn\n  pawl process start approval --business-key case-17");
+    const auto with_variables = [&](CLI::App& app) -> CLI::App& {
+      add_text(app, "JSON", given.variables, "Variables, as one object");
+      return app;
+    };
+    const auto on_one = [&](const char* name, Command command, const char* summary, const char* example) -> CLI::App& {
+      CLI::App& app = add_change(process, name, command, summary, example);
+      add_text(app, "ID", given.instance, "The instance")->required();
+      return app;
+    };
+    add(process, "check", process_check_command, "Name all that keeps a model from running, with its line",
+        "pawl process check models/*.bpmn")
+        .add_option("FILE", given.files, "BPMN files")
+        ->required();
+    add_change(process, "deploy", process_deploy_command, "Make a new version of each that has changed",
+               "pawl process deploy approval.bpmn")
+        .add_option("FILE", given.files, "BPMN files")
+        ->required();
+    CLI::App& start = add_change(process, "start", process_start_command, "Start its latest version",
+                                 R"(pawl process start approval '{"amount":250}' --business-key case-17)");
+    add_text(start, "KEY", given.name, "The process's id in its model")->required();
+    add_text(with_variables(start), "--business-key", given.business_key, "What messages find it by");
+    CLI::App& message = add_change(process, "message", process_message_command,
+                                   "Send one to the instance that waits for it, or start one",
+                                   "pawl process message paid --business-key case-17");
+    add_text(message, "NAME", given.name, "The message")->required();
+    add_text(with_variables(message), "--business-key", given.business_key, "Only to an instance with this one");
+    add_text(message, "--instance", given.instance, "Only to this one")->type_name("ID");
+    CLI::App& list =
+        add(process, "list", process_list_command, "List instances, newest first", "pawl process list --state active");
+    add_text(list, "--key", given.name, "Those of this process");
+    add_text(list, "--business-key", given.business_key, "Those with this one");
+    list.add_option("--state", given.state, "Those in this state")
+        ->check(CLI::IsMember({"active", "suspended", "completed", "cancelled"}));
+    with_limit(list);
+    CLI::App& show = add(process, "show", process_show_command, "Show an instance's variables, waits and history",
+                         "pawl process show ID");
+    add_text(show, "ID", given.instance, "The instance")->required();
+    with_variables(on_one("set", process_set_command, "Repair its variables", R"(pawl process set ID '{"amount":25}')"))
+        .add_option("--unset", given.unset, "Remove this one; may be repeated")
+        ->type_name("NAME")
+        ->allow_extra_args(false);
+    CLI::App& complete = on_one("complete", process_complete_command, "Complete a user task",
+                                R"(pawl process complete ID review '{"approved":true}')");
+    add_text(complete, "ACTIVITY", given.name, "The task's id in its model")->required();
+    with_variables(complete);
+    on_one("cancel", process_cancel_command, "End it, with those that it has called", "pawl process cancel ID --yes");
+    on_one("suspend", process_suspend_command, "Hold back its jobs, tasks and messages", "pawl process suspend ID");
+    on_one("resume", process_resume_command, "Let it go on", "pawl process resume ID");
   }
 
   CLI::App app_{"Pawl turns events into rows, calls and durable jobs, and never loses one.", "pawl"};

@@ -55,6 +55,18 @@ Result<Exit> view_diff_command(const Invocation& invocation);
 Result<Exit> view_switch_command(const Invocation& invocation);
 Result<Exit> view_drop_command(const Invocation& invocation);
 
+Result<Exit> process_check_command(const Invocation& invocation);
+Result<Exit> process_deploy_command(const Invocation& invocation);
+Result<Exit> process_start_command(const Invocation& invocation);
+Result<Exit> process_message_command(const Invocation& invocation);
+Result<Exit> process_list_command(const Invocation& invocation);
+Result<Exit> process_show_command(const Invocation& invocation);
+Result<Exit> process_set_command(const Invocation& invocation);
+Result<Exit> process_complete_command(const Invocation& invocation);
+Result<Exit> process_cancel_command(const Invocation& invocation);
+Result<Exit> process_suspend_command(const Invocation& invocation);
+Result<Exit> process_resume_command(const Invocation& invocation);
+
 // These two serve `pawl incident` as well.
 Result<Exit> job_list_command(const Invocation& invocation);
 Result<Exit> job_show_command(const Invocation& invocation);

@@ -88,6 +88,16 @@ struct VerifyArguments {
   std::string store{};
 };
 
+struct ProcessArguments {
+  std::vector<std::string> files{};
+  std::string name{};  // Of a process, a message or an activity.
+  std::string instance{};
+  std::string variables = "{}";
+  std::string business_key{};
+  std::string state{};
+  std::vector<std::string> unset{};
+};
+
 struct Invocation;
 using Command = Result<Exit> (*)(const Invocation&);
 
@@ -135,6 +145,7 @@ struct Invocation {
   TopicArguments topics{};
   ViewArguments view{};
   VerifyArguments verify{};
+  ProcessArguments process{};
 };
 
 // An exit code comes back once help or an error has been printed.

@@ -95,7 +95,8 @@ Ended run_to_end(Engine& engine, std::optional<Duration> drain, const Settings& 
 Result<Exit> run_command(const Invocation& invocation) {
   const Duration wait = PAWL_TRY(duration_in("--wait", invocation.wait));
   Settings settings = PAWL_TRY(only(PAWL_TRY(settings_for(invocation)), invocation.only));
-  if (settings.pipelines.empty() && settings.jobs.empty() && settings.schedules.empty())
+  if (settings.pipelines.empty() && settings.jobs.empty() && settings.schedules.empty() && settings.processes.empty() &&
+      settings.listen.address.empty() && invocation.only.empty())
     fmt::print(stderr, "warning: {} has no pipelines, jobs or schedules\n", invocation.settings_file);
   if (invocation.json) settings.log.format = LogFormat::json;
   if (!invocation.log_format.empty())

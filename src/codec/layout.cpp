@@ -184,9 +184,10 @@ ReadOptions ReadOptions::of(const Pipeline& pipeline) {
       std::holds_alternative<WebhookSource>(pipeline.source) || std::holds_alternative<Leases>(pipeline.source);
   const Format format = pipeline.decoding.format;
   const auto* topic = std::get_if<TopicSink>(&pipeline.sink);
-  const bool converts = std::holds_alternative<FileSink>(pipeline.sink) ||
-                        (topic != nullptr && ((topic->format != Format::automatic && topic->format < Format::raw) ||
-                                              !topic->schema.file.empty()));
+  const bool converts =
+      std::holds_alternative<FileSink>(pipeline.sink) || std::holds_alternative<MessageSink>(pipeline.sink) ||
+      (topic != nullptr &&
+       ((topic->format != Format::automatic && topic->format < Format::raw) || !topic->schema.file.empty()));
   const auto* table = std::get_if<TableSink>(&pipeline.sink);
   return {.fields = pipeline.fields,
           .decoding = pipeline.decoding,

@@ -4,6 +4,7 @@
 #include "config/checker.hpp"
 #include "jobs/calendar.hpp"
 #include "jobs/calendar_zone.hpp"
+#include "state/work.hpp"
 
 namespace pawl::detail {
 namespace {
@@ -25,6 +26,9 @@ void check_calendar(Checker& checker, const Schedule& schedule) {
 
 void check_job_type(Checker& checker, const JobType& type) {
   checker.require(is_name(type.name, name_marks), {}, fmt::format("a job type's name must be {}", name_rule));
+  checker.require(type.name != bpmn_type && !type.name.starts_with(external_prefix), {},
+                  "the types bpmn and external:TOPIC are those of processes; choose another name");
+  checker.require(!std::holds_alternative<MessageSink>(type.handler), {"handler"}, "a message cannot be a handler");
   checker.require(is_given(type.handler), {"handler"},
                   "it needs a handler, such as `handler: {exec: [python3, notice.py]}`");
   checker.require(!std::holds_alternative<TableSink>(type.handler), {"handler"},

@@ -21,7 +21,7 @@ std::vector<std::string> tables_of(const Pipeline& pipeline) {
 
 bool has_database_sink(const Pipeline& pipeline) {
   return !std::holds_alternative<HandlerSink>(pipeline.sink) && !std::holds_alternative<TopicSink>(pipeline.sink) &&
-         !std::holds_alternative<FileSink>(pipeline.sink);
+         !std::holds_alternative<FileSink>(pipeline.sink) && !std::holds_alternative<MessageSink>(pipeline.sink);
 }
 
 bool can_replay(const Pipeline& pipeline) {

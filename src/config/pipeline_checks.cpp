@@ -87,6 +87,14 @@ class PipelineChecker {
     checker_.require(std::ranges::none_of(pipeline_.owns, is_ours), {"sink", "owns"},
                      "tables named pawl_* are Pawl's own");
     check_handler(checker_, pipeline_.sink, pipeline_.fields, "sink");
+    if (const auto* message = std::get_if<MessageSink>(&pipeline_.sink)) {
+      checker_.require(!message->message.empty(), {"sink", "message"}, "`message` needs a name");
+      checker_.require(!pipeline_.key.empty() || !std::holds_alternative<FileSource>(pipeline_.source),
+                       {"sink", "message"},
+                       "a file's records have no key; name the field that holds the business key in `key`");
+      checker_.require(pipeline_.transform.text.empty() && !pipeline_.processor, {"sink", "message"},
+                       "a `message` sink sends the record as it is, with no `transform` or processor");
+    }
     const auto* sink = std::get_if<TableSink>(&pipeline_.sink);
     if (sink == nullptr) return;
     checker_.require(!sink->table.empty() && !is_ours(sink->table) && !same_letters(sink->table, "batch"),

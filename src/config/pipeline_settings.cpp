@@ -73,6 +73,9 @@ Group sink_settings(Draft& draft) {
              schema_setting(draft.sink.topic.schema, true,
                             "With `topic`: what each value must fit. By default the latest of its subject."),
              text("file", draft.sink.file.file, "Appends each record as a line of JSON. `-` is standard output."),
+             text("message", draft.sink.message.message,
+                  "Sends this BPMN message to the process instance whose business key is the record's key, or starts "
+                  "one."),
              size("rotate", draft.sink.file.rotate,
                   "With `file`: write numbered files of at most this size. By default one file.")} +
          documented_as(calling_settings(draft), "The same as on the pipeline.") +
@@ -93,7 +96,8 @@ Group pipeline_settings(Draft& draft) {
       names("dedupe", pipeline.dedupe,
             "The fields that identify an event. A repeat is a duplicate, or with other content a conflict."),
       group("sink", sink_settings(draft),
-            "What to do with them: one of `table`, `sql`, `each`, `topic`, `file`, `http` and `exec`. Required."),
+            "What to do with them: one of `table`, `sql`, `each`, `topic`, `file`, `message`, `http` and `exec`. "
+            "Required."),
       count("concurrency", pipeline.concurrency,
             "With `http` or `exec`: the most calls at once on each node, up to 4096. One key stays in order."),
       rate(
@@ -155,8 +159,8 @@ Result<Pipeline> read_pipeline(const Node& node) {
   PAWL_TRY(refuse_twice(node, "source", reading_settings(draft)));
   PAWL_TRY(refuse_twice(node, "sink", calling_settings(draft)));
   PAWL_TRY(choose_source(node, draft));
-  draft.pipeline.sink =
-      PAWL_TRY(choose_sink(node, "sink", {"table", "sql", "each", "topic", "file", "http", "exec"}, draft.sink));
+  draft.pipeline.sink = PAWL_TRY(
+      choose_sink(node, "sink", {"table", "sql", "each", "topic", "file", "message", "http", "exec"}, draft.sink));
   return std::move(draft.pipeline);
 }
 

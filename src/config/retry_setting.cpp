@@ -1,71 +1,29 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "config/declarations.hpp"
 #include "config/scalar.hpp"
 #include "core/check.hpp"
+#include "core/retry_cycle.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 
 namespace pawl::detail {
 namespace {
 
-std::string without_spaces(std::string text) {
-  std::erase_if(text, is_space);
-  return text;
+template <class T>
+Result<T> located(const Node& node, Result<T> result) {
+  return result ? std::move(result) : node.wrong("`retry`" + result.error().message);
 }
 
-Result<Duration> read_wait(const Node& node, std::string_view text) {
-  std::optional<Duration> wait = parse_iso_duration(text);
-  if (!wait) wait = parse_duration(text);
-  if (wait && *wait != forever) return *wait;
-  const std::string spelled = lower(text);
-  const bool months = spelled.starts_with('p') && spelled.find_first_of("ym") < spelled.find('t');
-  return node.wrong(fmt::format("`retry`: \"{}\" is not a wait such as 10s or PT5M{}", printable(text, 60),
-                                months ? "; months and years have no fixed length, and minutes follow a T" : ""));
-}
-
-Retry with_waits(std::vector<Duration> waits) {
-  const int attempts = static_cast<int>(waits.size()) + 1;
-  return {.attempts = attempts, .gaps = std::move(waits)};
-}
-
-// R5/PT5M.
-Result<Retry> read_repeats(const Node& node, std::string_view text) {
-  const std::size_t slash = text.find('/');
-  if (text.substr(1).starts_with('/')) {
-    return node.wrong("`retry` needs an end; give the number of attempts after the R, as in R5/PT5M");
-  }
-  const std::optional<int> attempts = parse_number<int>(std::string{text.substr(1, slash - 1)});
-  if (attempts == 0) return node.wrong("`retry`: R counts the first attempt too; for no retry, write {attempts: 1}");
-  if (!attempts || slash == std::string_view::npos) {
-    return node.wrong(fmt::format("`retry` must give the attempts and the wait between them, as in R5/PT5M, not \"{}\"",
-                                  printable(text, 60)));
-  }
-  const Duration wait = PAWL_TRY(read_wait(node, text.substr(slash + 1)));
-  return Retry{.attempts = *attempts, .gaps = {wait}};
-}
-
-Result<Retry> read_text(const Node& node) {
-  const std::string text = without_spaces(node.text);
-  if (text.empty() || parse_number<int>(text)) {
-    return node.wrong("`retry` needs more than a number; write {attempts: 5}, R5/PT5M, or waits such as [10s, 1m]");
-  }
-  if (same_letters(text.substr(0, 1), "r")) return read_repeats(node, text);
-  std::vector<Duration> waits;
-  for (const auto part : std::views::split(text, ',')) {
-    waits.push_back(PAWL_TRY(read_wait(node, std::string_view{part.begin(), part.end()})));
-  }
-  return with_waits(std::move(waits));
-}
+Result<Retry> read_text(const Node& node) { return located(node, parse_retry_cycle(node.text)); }
 
 Result<Retry> read_list(const Node& node) {
   std::vector<Duration> waits;
   for (const Node& item : node.children) {
     if (item.kind != Node::Kind::scalar) return node.wrong("`retry` as a list holds waits, such as [10s, 1m, PT1H]");
-    waits.push_back(PAWL_TRY(read_wait(item, without_spaces(item.text))));
+    waits.push_back(PAWL_TRY(located(item, parse_retry_wait(item.text))));
   }
   return with_waits(std::move(waits));
 }

@@ -66,7 +66,7 @@ Result<> refuse_other_kinds(const Node& owner, const Node& sink, std::string_vie
   const std::string other = fmt::format("{}, and this one is `{}`", sink.key, kind);
   if (kind != "table") {
     const std::string why =
-        calls || kind == "topic" || kind == "file" ? other : fmt::format("sink; with `{}`, write it in the SQL", kind);
+        kind != "sql" && kind != "each" ? other : fmt::format("sink; with `{}`, write it in the SQL", kind);
     PAWL_TRY(refuse(sink, {"key", "newer", "delete_when"}, "a `table` " + why));
   }
   if (kind != "http" && kind != "topic") PAWL_TRY(refuse(sink, {"headers"}, "an `http` " + other));
@@ -144,6 +144,7 @@ Result<AnySink> choose_sink(const Node& owner, std::string_view key, std::vector
   if (kind == "sql") return std::move(draft.set);
   if (kind == "each") return std::move(draft.each);
   if (kind == "file") return std::move(draft.file);
+  if (kind == "message") return std::move(draft.message);
   if (kind == "topic") {
     draft.topic.headers = std::move(draft.http.headers);
     return std::move(draft.topic);

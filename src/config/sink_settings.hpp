@@ -22,6 +22,7 @@ struct SinkDraft {
   HandlerSink handler;
   TopicSink topic;
   FileSink file;
+  MessageSink message;
 };
 
 [[nodiscard]] Group table_settings(SinkDraft& draft);

@@ -65,7 +65,7 @@ void Batch::clear() {
   first_parts.clear();
   results.clear();
   first_seq.reset();
-  continues = claimed = jobs = whole_parts = false;
+  continues = claimed = jobs = of_processes = whole_parts = false;
 }
 
 std::string Batch::origin(Row row) const {

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <pawl/clock.hpp>
+#include <pawl/pipeline.hpp>
 #include <pawl/result.hpp>
 
 #include "core/arena.hpp"
@@ -61,6 +62,9 @@ struct Claim {
   bool replay = false;           // It is a dead letter.
   std::int64_t part_number = 0;  // From 1, if it is a part of a record that has fanned out:
   Part part{};                   // this one.
+  std::string_view family{};     // Of a job that a process waits for: its root instance,
+  std::int64_t wait = 0;         // and which wait it is.
+  Retry retry{.attempts = 0};    // In place of its type's, if it has attempts.
 };
 
 // A record as its source gave it. The views point into the batch's arena.
@@ -142,6 +146,7 @@ struct Batch {
   bool continues = false;            // It must commit together with the next batch.
   bool claimed = false;              // It comes from the work table, with one of `claims` for each record.
   bool jobs = false;
+  bool of_processes = false;                // A process waits for some of them.
   bool whole_parts = false;                 // The sink takes a record with all its parts, so none fans out.
   std::optional<std::int64_t> first_seq{};  // Where `_seq` goes on, if several nodes number the records.
   std::vector<Claim> claims{};
@@ -161,6 +166,10 @@ struct Batch {
   [[nodiscard]] std::span<Cell> cells_of(Row row) { return std::span{cells}.subspan(row * width, width); }
 
   [[nodiscard]] bool is_replay(Row row) const { return claimed && claims[row].replay; }
+  [[nodiscard]] bool resumes_process(Row row) const { return of_processes && claims[row].wait != 0; }
+  [[nodiscard]] const Retry& retry_of(Row row, const Retry& usual) const {
+    return claimed && claims[row].retry.attempts > 0 ? claims[row].retry : usual;
+  }
   [[nodiscard]] std::int64_t part_number(Row row) const { return claimed ? claims[row].part_number : 0; }
   [[nodiscard]] bool fans_out(Row row) const { return !whole_parts && parts_of(row).size() > 1; }
   [[nodiscard]] std::span<const Part> parts_of(Row row) const {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "bpmn/stored/executor.hpp"
 #include "codec/decoder.hpp"
 #include "config/lookups.hpp"
 #include "core/hash.hpp"
@@ -56,17 +57,19 @@ std::unique_ptr<Handler> handler_of(const HandlerSink& sink, const HandlerOption
 std::unique_ptr<Sink> calling_sink(const Settings& settings, const Pipeline& pipeline, const Relation& relation,
                                    const World& world, Waker* waker) {
   const auto& sink = std::get<HandlerSink>(pipeline.sink);
-  const HandlerOptions options{.concurrency = pipeline.concurrency,
-                               .timeout = sink.timeout.value_or(std::holds_alternative<Http>(sink.call) ? 30s : 10min),
-                               .wants_results = !sink.on_result.text.empty(),
-                               .directory = settings.directory};
+  const bool jobs = world.pipeline.starts_with(job_prefix);  // Any of them may be a process's, which takes its result.
+  const HandlerOptions options{
+      .concurrency = pipeline.concurrency,
+      .timeout = sink.timeout.value_or(std::holds_alternative<Http>(sink.call) ? 30s : 10min),
+      .wants_results = !sink.on_result.text.empty() || (jobs && std::holds_alternative<Exec>(sink.call)),
+      .directory = settings.directory};
   return make_handler_sink(
       {.dispatch = {.relation = relation,
                     .read = ReadOptions::of(pipeline),
                     .with_fields = std::holds_alternative<Function>(sink.call),
                     .concurrency = pipeline.concurrency,
                     .rate = pipeline.rate,
-                    .jobs = world.pipeline.starts_with(job_prefix),
+                    .jobs = jobs,
                     .stops = pipeline.on_failure == OnFailure::stop,
                     .grace = waker != nullptr ? 200ms : 0ms,
                     .seed = world.seed + 4,
@@ -148,6 +151,8 @@ std::unique_ptr<Sink> sink_of(const Settings& settings, const Pipeline& pipeline
     const auto* file = std::get_if<FileSource>(&pipeline.source);
     return make_table_sink(*table, relation, pipeline.setup, file != nullptr && file->rewritten == Rewritten::replace);
   }
+  if (const auto* message = std::get_if<MessageSink>(&pipeline.sink))
+    return make_message_sink(*message, relation, ReadOptions::of(pipeline), pipeline.setup);
   if (const auto* set = std::get_if<SqlSink>(&pipeline.sink)) return make_sql_sink(*set, relation, pipeline.setup);
   if (const auto* each = std::get_if<EachSink>(&pipeline.sink)) return make_each_sink(*each, relation, pipeline.setup);
   return adapt_sink(std::get<std::shared_ptr<pawl::Sink>>(pipeline.sink), relation, pipeline.setup);
@@ -207,6 +212,7 @@ Plan make_plan(const Settings& settings, const JobType& type, const World& world
   offer(relation, {.name = "id", .type = Type::integer, .origin = Origin::offset});
   offer(relation, {.name = "payload", .origin = Origin::raw});
   const bool calls = std::holds_alternative<HandlerSink>(type.handler);
+  const bool built_in = type.name == bpmn_type;
   Queueing queue{.jobs = true,
                  .lease = type.lease,
                  .priorities = type.priority_range,
@@ -224,7 +230,10 @@ Plan make_plan(const Settings& settings, const JobType& type, const World& world
                      .keep = settings.keep,
                      .shutdown_timeout = settings.shutdown_timeout},
           .spare_decoder = type.fields.empty() ? nullptr : make_decoder(ReadOptions::of(as_pipeline)),
-          .sink = sink_of(settings, as_pipeline, relation, world, waker)};
+          .sink = built_in ? make_deploying_sink(settings.directory, settings.processes)
+                           : sink_of(settings, as_pipeline, relation, world, waker),
+          .sequel = make_sequel(!built_in),
+          .chore = built_in ? make_instance_pruner(settings.keep.processes) : nullptr};
 }
 
 Plan make_plan(const Settings& settings, const Pipeline& pipeline, const World& world, Store& store, Waker* waker,

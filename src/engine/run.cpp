@@ -4,6 +4,7 @@
 
 #include "engine/assembly.hpp"
 #include "io/system.hpp"
+#include "jobs/job_control.hpp"
 #include "state/work.hpp"
 
 namespace pawl::detail {
@@ -21,6 +22,10 @@ JobReport as_jobs(const PipelineReport& report) {
           .reason = report.reason};
 }
 
+bool runs_processes_at_once(const Settings& settings) {
+  return settings.runs_processes.value_or(!settings.processes.empty());
+}
+
 }  // namespace
 
 Result<JobReport> run_one_job(const Settings& settings, Store& store, const JobType& type, std::int64_t id) {
@@ -31,7 +36,9 @@ Result<JobReport> run_one_job(const Settings& settings, Store& store, const JobT
   Waker waker;
   // Beside the runner, a long call leaves it free to renew the lease. A clock of the user's has no such need.
   Waker* beside = settings.clock ? nullptr : &waker;
-  Plan plan = make_plan(settings, type, world, store, beside);
+  Settings deploying_nothing = settings;
+  deploying_nothing.processes.clear();
+  Plan plan = make_plan(deploying_nothing, type, world, store, beside);
   plan.policy.queue.only = id;
   const std::unique_ptr<Connection> connection = store.connect();
   Runner runner{std::move(plan), world, *connection, {.drain = Duration{}}};
@@ -48,7 +55,8 @@ Run::Run(const Settings& settings, Store& store, std::optional<Duration> drain, 
     : settings_{settings},
       clock_{settings.clock ? *settings.clock : steady_clock()},
       threaded_{threaded},
-      order_{.pipelines = static_cast<int>(settings.pipelines.size() + settings.jobs.size())},
+      order_{.pipelines = static_cast<int>(settings.pipelines.size() + settings.jobs.size()) +
+                          (runs_processes_at_once(settings) ? 1 : 0)},
       webhooks_{settings.webhook_listen, settings.directory, [this] { return is_set_up(); }} {
   const std::string id = new_run_id();
   log_ = make_log(settings.log, id);
@@ -63,29 +71,53 @@ Run::Run(const Settings& settings, Store& store, std::optional<Duration> drain, 
     const World world = add_lane(name);
     Lane& lane = lanes_.back();
     Waker* waker = threaded ? &lane.waker : nullptr;
-    lane.runner = std::make_unique<Runner>(
-        make_plan(settings, declared, world, store, waker, more...), world, *lane.connection,
-        RunMode{.drain = drain, .waker = waker, .order = &order_, .turn = turn, .lull = &lull_});
+    lane.runner =
+        std::make_unique<Runner>(make_plan(settings, declared, world, store, waker, more...), world, *lane.connection,
+                                 RunMode{.drain = drain,
+                                         .waker = waker,
+                                         .order = turn < order_.pipelines ? &order_ : nullptr,
+                                         .turn = turn,
+                                         .lull = &lull_});
   };
   for (const Pipeline& pipeline : settings.pipelines) add_runner(pipeline.name, pipeline, drain ? nullptr : &webhooks_);
   for (const JobType& type : settings.jobs) add_runner(queue_of(type.name), type);
+  if (settings.runs_processes.value_or(true)) add_runner(queue_of(bpmn_type), *find_job_type(settings, bpmn_type));
+  Lane* dormant = std::ssize(lanes_) > order_.pipelines ? &lanes_.back() : nullptr;
+  StewardMode mode{.drain = drain, .lull = &lull_};
+  if (dormant != nullptr) mode.on_processes = [this, dormant] { rouse(*dormant); };
   const World world = add_lane("");
-  steward_ = make_steward(settings, world, *lanes_.back().connection, {.drain = drain, .lull = &lull_});
-  runners_ = lanes_.size() - 1;
+  steward_ = make_steward(settings, world, *lanes_.back().connection, std::move(mode));
+  if (dormant != nullptr) {
+    dormant->dormant = true;
+    lull_.leave(dormant->runner.get());
+  }
+  runners_ = order_.pipelines;
   if (!threaded) return;
-  running_ = lanes_.size();
-  for (Lane& lane : lanes_) lane.thread = std::thread{[this, &lane] { drive(lane); }};
   const auto reads_store = [&settings](const Pipeline& pipeline) {
     return std::holds_alternative<OutboxSource>(pipeline.source) ||
            (std::holds_alternative<TopicSource>(pipeline.source) && settings.kafka.empty());
   };
-  if (settings.jobs.empty() && std::ranges::none_of(settings.pipelines, reads_store)) return;
+  wants_news_ = !settings.jobs.empty() || runs_processes_at_once(settings) ||
+                std::ranges::any_of(settings.pipelines, reads_store);
+  running_ = lanes_.size();
+  for (Lane& lane : lanes_) lane.thread = std::thread{[this, &lane] { drive(lane); }};
   listener_ = store.connect();
   listening_ = std::thread{[this] { listen(); }};
 }
 
+void Run::rouse(Lane& lane) {
+  lull_.join(lane.runner.get());
+  ++runners_;
+  lane.dormant = false;
+  wake_all();
+  const std::scoped_lock lock{mutex_};
+  wants_news_ = true;
+  changed_.notify_all();
+}
+
 void Run::listen() {
   std::unique_lock lock{mutex_};
+  changed_.wait(lock, [this] { return running_ == 0 || wants_news_; });
   while (running_ > 0) {
     lock.unlock();
     const Result<std::vector<std::string>> news = listener_->await_news();
@@ -125,7 +157,12 @@ void Run::drive(Lane& lane) {
 
 // With no runner left, the steward's schedules still count.
 Instant Run::step(Lane& lane, Instant now) {
-  if (!lane.runner) return steward_->step(now);
+  if (!lane.runner) {
+    const Instant wake = steward_->step(now);
+    if (wake == never && !steward_ended_.exchange(true)) wake_all();
+    return wake;
+  }
+  if (const bool over = steward_ended_; lane.dormant) return over ? never : now + 1h;
   const Instant wake = lane.runner->step(now);
   if (wake == never && !std::exchange(lane.ended, true) && --runners_ == 0 && settings_.schedules.empty()) {
     steward_->wind_down();
@@ -171,7 +208,6 @@ void Run::finish() {
   lock.unlock();
   for (Lane& lane : lanes_) lane.thread.join();
   webhooks_.close();
-  if (!listener_) return;
   listener_->interrupt();
   listening_.join();
 }
@@ -199,7 +235,7 @@ void Run::nudge() {
 std::map<std::string, const Runner*> Run::runners() const {
   std::map<std::string, const Runner*> all;
   for (const Lane& lane : lanes_) {
-    if (lane.runner) all[lane.name] = lane.runner.get();
+    if (lane.runner && !lane.dormant) all[lane.name] = lane.runner.get();
   }
   return all;
 }
@@ -207,6 +243,7 @@ std::map<std::string, const Runner*> Run::runners() const {
 Summary Run::summary() const {
   Summary summary{.trouble = steward_->trouble()};
   for (const Lane& lane : lanes_) {
+    if (lane.dormant) continue;
     if (lane.name.starts_with(job_prefix)) {
       summary.jobs[type_of(lane.name)] = as_jobs(lane.runner->report());
     } else if (lane.runner) {

@@ -57,11 +57,13 @@ class Run {
     std::thread thread;
     Instant wake = Instant::min();  // Unless it has a thread.
     bool ended = false;
+    std::atomic<bool> dormant = false;  // That of processes, until the store has one.
   };
 
   [[nodiscard]] Instant step(Lane& lane, Instant now);
   [[nodiscard]] Instant step_those_due();
   void drive(Lane& lane);
+  void rouse(Lane& lane);
   void listen();
   void wake_all();
 
@@ -73,6 +75,7 @@ class Run {
   SetupOrder order_;
   Lull lull_{[this] { wake_all(); }};
   std::atomic<bool> woken_ = false;
+  std::atomic<bool> steward_ended_ = false;
   std::atomic<std::size_t> runners_ = 0;  // Those that have not ended.
   Webhooks webhooks_;
   std::deque<Lane> lanes_;
@@ -83,6 +86,7 @@ class Run {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::size_t running_ = 0;
+  bool wants_news_ = false;
   std::atomic<bool> stop_requested_ = false;
 };
 

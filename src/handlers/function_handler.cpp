@@ -39,7 +39,7 @@ Reply run(const Function& function, Task task, const HandlerOptions& options, In
   }
   const Outcome outcome = reply.error.outcome;
   if (outcome == Outcome::done) {
-    if (options.wants_results) reply.result = std::move(task.call.result);
+    if (options.wants_results || task.call.of_process) reply.result = std::move(task.call.result);
   } else if (outcome != Outcome::ignored && outcome != Outcome::duplicate && steady_now() >= deadline) {
     // Whatever it says, it may have failed only because it was asked to stop.
     const std::string said = reply.error.text();

@@ -14,7 +14,7 @@ inline constexpr std::size_t answer_size_max = std::size_t{4} << 20U;
 struct HandlerOptions {
   int concurrency = 1;
   Duration timeout{};                     // Of one call, by the real clock. It may be `Duration::max()`.
-  bool wants_results = false;             // Otherwise no reply has one.
+  bool wants_results = false;             // Otherwise only the reply to a process's call may have one.
   std::filesystem::path directory = ".";  // What relative paths start from, and where children run.
 };
 

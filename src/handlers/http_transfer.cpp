@@ -63,6 +63,7 @@ void Transfer::set_tls() {
 Result<> Transfer::prepare(Ticket ticket, Call call, std::uint64_t span) {
   set(CURLOPT_HTTPHEADER, PAWL_TRY(headers_.write(call, span)));
   ticket_ = ticket;
+  wants_result_ = options_.wants_results || call.of_process;
   payload_ = std::move(call.payload).value_or("");
   set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(payload_.size()));
   set(CURLOPT_POSTFIELDS, payload_.data());
@@ -97,7 +98,7 @@ Reply Transfer::judge_response(std::string body) const {
   if (const char* location = get<char*>(CURLINFO_REDIRECT_URL); location != nullptr) response.location = location;
 
   Reply reply = judge(response, http_);
-  if (reply.error.outcome != Outcome::done || !options_.wants_results) return reply;
+  if (reply.error.outcome != Outcome::done || !wants_result_) return reply;
   if (body_too_large_) {
     reply.error =
         reject(fmt::format("the response is larger than {}, the most for a result", size_text(answer_size_max)))
@@ -110,7 +111,7 @@ Reply Transfer::judge_response(std::string body) const {
 
 std::size_t Transfer::on_body(char* bytes, std::size_t /*size*/, std::size_t count, void* self) {
   Transfer& transfer = *static_cast<Transfer*>(self);
-  const bool whole = transfer.options_.wants_results;
+  const bool whole = transfer.wants_result_;
   const std::size_t room = (whole ? answer_size_max : excerpt_size) - transfer.body_.size();
   transfer.body_.append(bytes, std::min(count, room));
   transfer.body_too_large_ = whole && count > room;

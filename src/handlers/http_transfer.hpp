@@ -53,6 +53,7 @@ class Transfer {
   Ticket ticket_ = 0;
   std::string payload_;
   std::string body_;
+  bool wants_result_ = false;
   bool body_too_large_ = false;
   int sends_ = 0;
   std::array<char, CURL_ERROR_SIZE> explanation_{};

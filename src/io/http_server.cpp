@@ -48,6 +48,22 @@ HttpResponse body_too_large(std::size_t most) {
   return HttpResponse::error(413, "the body is over the limit of " + size_text(most));
 }
 
+std::optional<std::vector<FormPart>> form_in(MHD_Connection* connection, std::string_view body) {
+  const auto add = [](void* all, MHD_ValueKind /*kind*/, const char* name, const char* file, const char* /*type*/,
+                      const char* /*encoding*/, const char* bytes, std::uint64_t offset, std::size_t size) {
+    auto& parts = *static_cast<std::vector<FormPart>*>(all);
+    if (offset == 0 || parts.empty())
+      parts.push_back({name != nullptr ? name : "", file != nullptr ? std::optional<std::string>{file} : std::nullopt});
+    parts.back().content.append(bytes, size);
+    return MHD_YES;
+  };
+  std::vector<FormPart> parts;
+  MHD_PostProcessor* reader = MHD_create_post_processor(connection, 65'536, add, &parts);
+  if (reader == nullptr) return std::nullopt;
+  const bool read = MHD_post_process(reader, body.data(), body.size()) == MHD_YES;
+  return MHD_destroy_post_processor(reader) == MHD_YES && read ? std::optional{std::move(parts)} : std::nullopt;
+}
+
 class MicroServer final : public HttpServer {
  public:
   MicroServer(std::string address, HttpService& service) : address_{std::move(address)}, service_{service} {}
@@ -209,7 +225,7 @@ class MicroServer final : public HttpServer {
     MicroServer& server = *static_cast<MicroServer*>(self);
     Visitor& visitor = server.visitors_.at(connection);
     if (std::exchange(*begun, &visitor) == nullptr) {
-      visitor.request = {.method = method, .path = path};
+      visitor.request = {.method = method, .path = path, .socket = visitor.socket};
       return server.begin(connection, visitor);
     }
     if (*size > 0) {
@@ -217,6 +233,7 @@ class MicroServer final : public HttpServer {
       return MHD_YES;
     }
     if (visitor.response) return server.send(connection, visitor, *std::move(visitor.response));
+    if (server.service_.takes_form(visitor.request)) visitor.request.form = form_in(connection, visitor.request.body);
     visitor.deadline = never;
     MHD_suspend_connection(connection);
     server.service_.handle(server.release(visitor), [&server, connection](HttpResponse response) {
@@ -273,6 +290,11 @@ class MicroServer final : public HttpServer {
 };
 
 }  // namespace
+
+bool HttpRequest::is_abandoned() const {
+  pollfd watched{.fd = socket, .events = POLLRDHUP, .revents = 0};
+  return poll(&watched, 1, 0) > 0;
+}
 
 HttpResponse HttpResponse::error(int status, std::string_view message) {
   HttpResponse response{.status = status, .body = JsonObject{}.add("error", message).text()};

@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <pawl/edge.hpp>
 #include <pawl/result.hpp>
@@ -17,12 +18,24 @@
 
 namespace pawl::detail {
 
+// A part of a multipart form.
+struct FormPart {
+  std::string name{};
+  std::optional<std::string> file{};
+  std::string content{};
+};
+
 struct HttpRequest {
   std::string method{};
   std::string path{};  // Without its query.
   Headers query{};
   Headers headers{};
   std::string body{};
+  std::optional<std::vector<FormPart>> form{};  // If the service takes one here, and the body is one.
+  int socket = -1;
+
+  // Until it has been answered: whether its sender has hung up.
+  [[nodiscard]] bool is_abandoned() const;
 };
 
 struct HttpResponse {
@@ -44,6 +57,7 @@ class HttpService {
   virtual ~HttpService() = default;
   // Before the body is read: the most bytes that it may have, or else the answer.
   [[nodiscard]] virtual std::expected<std::size_t, HttpResponse> admit(const HttpRequest& head) = 0;
+  [[nodiscard]] virtual bool takes_form(const HttpRequest& /*head*/) const { return false; }
   virtual void handle(HttpRequest request, Respond respond) = 0;
   // A few times a second. The port accepts connections once it has returned true.
   virtual bool tick() = 0;

@@ -45,6 +45,8 @@ Result<> check_due_time(std::optional<Instant> run_at) {
 }  // namespace
 
 const JobType* find_job_type(const Settings& settings, std::string_view name) {
+  static const JobType built_in{.name = std::string{bpmn_type}, .batch_size = 500};
+  if (name == bpmn_type) return &built_in;
   const auto found = std::ranges::find(settings.jobs, name, &JobType::name);
   return found == settings.jobs.end() ? nullptr : &*found;
 }
@@ -178,7 +180,7 @@ Result<std::int64_t> JobControl::set(const JobFilter& filter, std::optional<std:
 
 Result<std::int64_t> JobControl::cancel(const JobFilter& filter) {
   return apply({.statement = "DELETE FROM pawl_work",
-                .guard = "state NOT IN ('leased', 'done')",
+                .guard = "state NOT IN ('leased', 'done') AND family IS NULL",
                 .action = "job cancel",
                 .detail = "cancelled"},
                filter);
@@ -192,6 +194,23 @@ Result<std::int64_t> JobControl::retry(const JobFilter& filter) {
                 .parameters = {microseconds_of(PAWL_TRY(now()))},
                 .action = "incident retry",
                 .detail = "retried"},
+               filter);
+}
+
+// A running job would commit what it knew when it was claimed, so it loses its lease, unless a worker has that.
+Result<std::int64_t> JobControl::set_attempts(const JobFilter& filter, std::int64_t attempts) {
+  constexpr std::string_view revival = R"(
+    UPDATE pawl_work SET own_attempts = $2, spent = 0, run_at = CASE state WHEN 'dead' THEN $3 ELSE run_at END, class = '',
+      state = CASE WHEN state = 'leased' AND worker IS NOT NULL THEN state ELSE 'suspended' END)";
+  constexpr std::string_view exhaustion = R"(
+    UPDATE pawl_work SET state = 'dead', head = 0, class = 'retry', reason = coalesce(reason, $2),
+      cause = coalesce(cause, $2), first_failed_at = coalesce(first_failed_at, $3), last_failed_at = $3)";
+  return apply({.statement = attempts > 0 ? revival : exhaustion,
+                .guard = "state <> 'done' AND family IS NOT NULL",
+                .parameters = {attempts > 0 ? Value{attempts} : "an operator left it no attempts",
+                               microseconds_of(PAWL_TRY(now()))},
+                .action = "job set",
+                .detail = "given " + counted(attempts, "attempt")},
                filter);
 }
 

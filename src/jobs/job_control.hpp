@@ -15,7 +15,7 @@ namespace pawl::detail {
 
 inline constexpr std::size_t job_payload_max = std::size_t{16} << 20U;
 
-// Null if the settings have no such type.
+// Null if the settings have no such type. They all have `bpmn_type`, which needs no handler.
 [[nodiscard]] const JobType* find_job_type(const Settings& settings, std::string_view name);
 
 [[nodiscard]] Result<> declare_priorities(Tx& tx, const Settings& settings);
@@ -44,10 +44,13 @@ class JobControl {
   [[nodiscard]] Result<std::int64_t> set_type_suspended(const std::string& type, bool suspended);
   [[nodiscard]] Result<std::int64_t> set(const JobFilter& filter, std::optional<std::int64_t> priority,
                                          std::optional<Instant> run_at);
-  // Running jobs are left: their handlers cannot be called back, and still hold their keys.
+  // Running jobs are left: their handlers cannot be called back, and still hold their keys. So are those of processes,
+  // which would wait for ever.
   [[nodiscard]] Result<std::int64_t> cancel(const JobFilter& filter);
   // Gives the incidents among them all their attempts again.
   [[nodiscard]] Result<std::int64_t> retry(const JobFilter& filter);
+  // Gives the jobs of processes among them so many executions from now. With none they are incidents.
+  [[nodiscard]] Result<std::int64_t> set_attempts(const JobFilter& filter, std::int64_t attempts);
   // Audits that a job is about to be run by hand, and returns its type.
   [[nodiscard]] Result<const JobType*> clear_to_run(std::int64_t id);
 

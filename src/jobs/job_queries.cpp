@@ -148,6 +148,8 @@ std::string describe(const JobFilter& filter) {
   if (!filter.state.empty()) parts.push_back("state " + filter.state);
   if (!filter.reason.empty()) parts.push_back("reason " + filter.reason);
   if (!filter.cause.empty()) parts.push_back("cause " + filter.cause);
+  if (!filter.definition.empty()) parts.push_back("definition " + filter.definition);
+  if (!filter.job_definition.empty()) parts.push_back("job definition " + filter.job_definition);
   if (filter.failed) parts.emplace_back("failed");
   if (filter.incident) parts.emplace_back("incidents");
   if (filter.due_for)
@@ -167,6 +169,8 @@ Condition matching(const JobFilter& filter, const Tx& tx, Condition condition) {
   }
   condition.add_reason(filter.reason, tx.dialect());
   if (!filter.cause.empty()) condition.add("cause = {}", printable(filter.cause));
+  if (!filter.definition.empty()) condition.add("definition = {}", filter.definition);
+  if (!filter.job_definition.empty()) condition.add("job_definition = {}", filter.job_definition);
   if (filter.failed) condition.sql += " AND attempts > 0 AND state <> 'done'";
   if (filter.incident) condition.sql += " AND class <> '' AND state = 'dead'";
   if (filter.due_for) {

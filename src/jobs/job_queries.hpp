@@ -32,9 +32,14 @@ struct JobFilter {
   bool failed = false;  // At least once, and not done.
   bool incident = false;
   std::optional<Duration> due_for{};  // It could run, or waits only for its key, and has been due this long.
+  std::string definition{};           // These two are of processes.
+  std::string job_definition{};
 
   bool operator==(const JobFilter&) const = default;
 };
+
+// One of `job_states`, given the parameter that holds the time. A timer that is due only lacks a runner to notice.
+[[nodiscard]] std::string job_state_sql(std::string_view now);
 
 // For the audit trail.
 [[nodiscard]] std::string describe(const JobFilter& filter);

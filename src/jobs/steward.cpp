@@ -23,7 +23,7 @@ class StoreSteward final : public Steward {
   StoreSteward(const Settings& settings, World world, Connection& connection, StewardMode mode)
       : world_{std::move(world)},
         connection_{connection},
-        mode_{mode},
+        mode_{std::move(mode)},
         scheduler_{settings.schedules, world_},
         judge_{world_},
         backoff_{world_.seed} {
@@ -75,10 +75,13 @@ class StoreSteward final : public Steward {
     if (!migrated_) PAWL_TRY(migrate(connection_));
     migrated_ = true;
     Instant store_now{};
-    const StageJudge::Finding finding = PAWL_TRY(transact(connection_, Access::read, [&](Tx& tx) {
+    bool processes = false;
+    const auto finding = PAWL_TRY(transact(connection_, Access::read, [&](Tx& tx) -> Result<StageJudge::Finding> {
       store_now = tx.now();
+      processes = mode_.on_processes && !PAWL_TRY(tx.value("SELECT 1 FROM pawl_definitions LIMIT 1")).is_null();
       return judge_.look(tx);
     }));
+    if (processes) std::exchange(mode_.on_processes, nullptr)();
     const bool fired = firing_ && PAWL_TRY(scheduler_.fire(connection_, store_now));
     firing_ = !mode_.drain;  // A drain that kept firing might never end.
     if (finding.change_due) PAWL_TRY(judge_.act(connection_));
@@ -162,7 +165,7 @@ class StoreSteward final : public Steward {
 }  // namespace
 
 std::unique_ptr<Steward> make_steward(const Settings& settings, World world, Connection& connection, StewardMode mode) {
-  return std::make_unique<StoreSteward>(settings, std::move(world), connection, mode);
+  return std::make_unique<StoreSteward>(settings, std::move(world), connection, std::move(mode));
 }
 
 }  // namespace pawl::detail

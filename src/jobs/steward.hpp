@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -30,8 +31,9 @@ class Steward {
 };
 
 struct StewardMode {
-  std::optional<Duration> drain{};  // How long a drain may wait for anything,
-  Lull* lull = nullptr;             // and what tells it that it is over.
+  std::optional<Duration> drain{};       // How long a drain may wait for anything,
+  Lull* lull = nullptr;                  // and what tells it that it is over.
+  std::function<void()> on_processes{};  // Called once, when it sees that the store has a process definition.
 };
 
 // `settings` and `connection` must outlive it.

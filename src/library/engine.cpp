@@ -2,6 +2,7 @@
 
 #include <pawl/engine.hpp>
 
+#include "bpmn/stored/definitions.hpp"
 #include "config/validation.hpp"
 #include "engine/assembly.hpp"
 #include "engine/logs.hpp"
@@ -96,6 +97,7 @@ struct Engine::Parts {
 
 Result<Engine> Engine::create(Settings settings) {
   if (const std::optional<detail::Mistake> mistake = detail::find_mistake(settings)) return fatal(mistake->message);
+  PAWL_TRY(detail::read_deployments(settings.directory, settings.processes));
   return Engine{std::make_unique<Parts>(std::move(settings))};
 }
 

@@ -10,8 +10,10 @@
 #include "engine/assembly.hpp"
 #include "engine/edges.hpp"
 #include "io/system.hpp"
+#include "jobs/job_control.hpp"
 #include "jobs/scheduler.hpp"
 #include "ops/desk.hpp"
+#include "ops/explain_processes.hpp"
 #include "runner/runner.hpp"
 #include "sources/cursor_table.hpp"
 #include "sources/outbox_table.hpp"
@@ -82,6 +84,7 @@ Runners runners_for(Desk& desk, Log& log) {
   };
   for (const Pipeline& pipeline : settings.pipelines) add(pipeline, pipeline.name, "pipeline");
   for (const JobType& type : settings.jobs) add(type, queue_of(type.name), "job type");
+  if (!settings.processes.empty()) add(*find_job_type(settings, bpmn_type), queue_of(bpmn_type), "job type");
   return runners;
 }
 
@@ -169,6 +172,7 @@ Result<Explanations> check_settings(const Settings& settings) {
     try_program(type.handler, settings.directory, explanations.jobs.emplace_back(explain(settings, type)).warnings);
   }
   for (const Schedule& schedule : settings.schedules) explanations.schedules.push_back(explain(settings, schedule));
+  if (!settings.processes.empty()) explanations.jobs.push_back(PAWL_TRY(explain_processes(settings)));
   PAWL_TRY(try_on_store(settings, explanations));
   return explanations;
 }

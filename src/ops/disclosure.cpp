@@ -9,6 +9,7 @@
 #include "ops/dead_letter_actions.hpp"
 #include "ops/forms.hpp"
 #include "ops/job_actions.hpp"
+#include "ops/process_queries.hpp"
 #include "ops/redaction.hpp"
 
 namespace pawl::detail {
@@ -75,6 +76,13 @@ Result<JsonObject> disclose_job(Desk& desk, std::int64_t id) {
   JsonObject object = shown(redaction, {.value = stored.job.payload, .headers = stored.job.headers}, stored.reason);
   for (FailedAttempt& attempt : stored.history) attempt.reason = redaction.text(attempt.reason);
   return object.add_json("history", history_json(stored.history));
+}
+
+Result<JsonObject> disclose_variables(Desk& desk, const std::string& instance) {
+  const std::string variables = plain_json(PAWL_TRY(describe_instance(desk, instance)).variables);
+  PAWL_TRY(audit_afterwards(desk, {.action = "process show", .target = instance, .detail = "saw the variables"}));
+  Redaction redaction{desk.settings().redact};
+  return shown(redaction, {.value = variables}, "");
 }
 
 Result<JsonObject> disclose_record(Desk& desk, const PartitionId& partition, std::int64_t offset) {

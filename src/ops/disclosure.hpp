@@ -15,6 +15,7 @@ namespace pawl::detail {
 // CSV.
 [[nodiscard]] Result<JsonObject> disclose_dead_letter(Desk& desk, std::int64_t id);
 [[nodiscard]] Result<JsonObject> disclose_job(Desk& desk, std::int64_t id);
+[[nodiscard]] Result<JsonObject> disclose_variables(Desk& desk, const std::string& instance);
 [[nodiscard]] Result<JsonObject> disclose_record(Desk& desk, const PartitionId& partition, std::int64_t offset);
 
 [[nodiscard]] Result<ViewDiff> disclose_diff(Desk& desk, const DiffChoice& choice);

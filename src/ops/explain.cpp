@@ -45,9 +45,10 @@ std::string guarantee_of(const Settings& settings, const Pipeline& pipeline, boo
   if (leaves) return "at least once: a crash repeats the latest events, with the same event_id for readers to `dedupe`";
   if (!piped) {
     return fmt::format("exactly once: {}, dead letters and {} commit together",
-                       publishes                                         ? "events"
-                       : std::holds_alternative<FileSink>(pipeline.sink) ? "lines"
-                                                                         : "rows",
+                       publishes                                            ? "events"
+                       : std::holds_alternative<FileSink>(pipeline.sink)    ? "lines"
+                       : std::holds_alternative<MessageSink>(pipeline.sink) ? "the processes' steps"
+                                                                            : "rows",
                        position);
   }
   return "each record is applied once within a run, but a pipe cannot be read again: after a crash, send it all "

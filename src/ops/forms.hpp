@@ -46,6 +46,7 @@ enum class Reasons : std::uint8_t { shown, left_out };
 [[nodiscard]] JsonObject json_of(const std::string& view, const ViewDiff& diff);
 
 [[nodiscard]] JsonObject row_json(const Table& table, const Values& row);
+[[nodiscard]] std::vector<std::string> rows_json(const Table& table);
 void add_counts(JsonObject& object, const Counts& counts);
 // As `name`, and if they are not UTF-8 as `name_hex` too.
 void add_bytes(JsonObject& object, const std::string& name, const std::optional<std::string>& bytes);

@@ -7,12 +7,6 @@
 namespace pawl::detail {
 namespace {
 
-std::string rows_json(const Table& table) {
-  std::vector<std::string> objects;
-  for (const Values& row : table.rows) objects.push_back(row_json(table, row).text());
-  return json_array(objects);
-}
-
 std::string sample_json(const Comparison& tables, const RowChange& change) {
   const auto side = [&tables](const std::optional<Values>& values) {
     return values ? row_json({.columns = tables.others}, *values).text() : "null";
@@ -46,7 +40,7 @@ JsonObject json_of(const TopicDescription& description) {
     const Table lags = lag_table(description, offsets);
     std::int64_t lag = 0;
     for (const Values& row : lags.rows) lag += row.back().integer();
-    groups.add_json(name, JsonObject{}.add("lag", lag).add_json("partitions", rows_json(lags)).text());
+    groups.add_json(name, JsonObject{}.add("lag", lag).add_json("partitions", json_array(rows_json(lags))).text());
   }
   const bool expires = topic.retention.value_or(forever) != forever;
   return JsonObject{}
@@ -55,7 +49,7 @@ JsonObject json_of(const TopicDescription& description) {
       .add("retention_bytes", topic.retention_bytes)
       .add("compact", topic.compact)
       .add("replication", topic.replication)
-      .add_json("partitions", rows_json(partition_table(description)))
+      .add_json("partitions", json_array(rows_json(partition_table(description))))
       .add_json("groups", groups.text());
 }
 

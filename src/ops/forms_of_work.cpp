@@ -76,6 +76,12 @@ JsonObject row_json(const Table& table, const Values& row) {
   return object;
 }
 
+std::vector<std::string> rows_json(const Table& table) {
+  std::vector<std::string> objects;
+  for (const Values& row : table.rows) objects.push_back(row_json(table, row).text());
+  return objects;
+}
+
 void add_bytes(JsonObject& object, const std::string& name, const std::optional<std::string>& bytes) {
   object.add(name, bytes);
   if (bytes && !is_utf8(*bytes)) object.add(name + "_hex", Bytes{*bytes});

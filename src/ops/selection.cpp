@@ -14,7 +14,7 @@ Result<Settings> only(Settings settings, std::span<const std::string> names) {
   std::ranges::transform(settings.schedules, std::back_inserter(known), &Schedule::name);
   const bool only_pipelines = known.size() == settings.pipelines.size();
   for (const std::string& name : names) {
-    if (std::ranges::count(known, name) == 0)
+    if (std::ranges::count(known, name) == 0 && name != bpmn_type)
       return unknown_name(only_pipelines ? "pipeline" : "pipeline, job type or schedule", name, known);
   }
   const auto left_out = [names](const auto& part) { return std::ranges::count(names, part.name) == 0; };
@@ -27,6 +27,7 @@ Result<Settings> only(Settings settings, std::span<const std::string> names) {
     std::ranges::copy_if(view.versions, std::back_inserter(view.elsewhere),
                          [names](const std::string& version) { return std::ranges::count(names, version) == 0; });
   }
+  settings.runs_processes = std::ranges::count(names, bpmn_type) > 0;
   std::erase_if(settings.pipelines, left_out);
   std::erase_if(settings.jobs, left_out);
   std::erase_if(settings.schedules, [&](const Schedule& schedule) {

@@ -36,6 +36,10 @@ Result<QueueStatus> standing_of(Tx& tx, const std::string& queue, bool declared,
     status.state = "interrupted";
     status.reason = "no heartbeat: its process was killed, is frozen, or cannot reach the store";
   }
+  if (jobs && status.name.starts_with(external_prefix)) {
+    if (!status.paused) status.state = "external";
+    return status;
+  }
   if (!declared && status.reason.empty()) status.reason = "it is not in these settings";
   return status;
 }
@@ -91,7 +95,7 @@ Result<std::vector<JobTypeStatus>> job_types_in(const Settings& settings, Tx& tx
   std::vector<std::string> names;
   std::ranges::transform(settings.jobs, std::back_inserter(names), &JobType::name);
   for (const auto& [name, jobs] : counts) {
-    if (find_job_type(settings, name) == nullptr) names.push_back(name);
+    if (std::ranges::count(settings.jobs, name, &JobType::name) == 0) names.push_back(name);
   }
   std::vector<JobTypeStatus> types;
   for (const std::string& name : names) {

@@ -8,6 +8,7 @@
 #include "core/secrets.hpp"
 #include "handlers/handlers.hpp"
 #include "log/log.hpp"
+#include "state/work.hpp"
 #include "store/sql_text.hpp"
 
 namespace pawl::detail {
@@ -54,6 +55,7 @@ std::vector<std::string> source_nodes(Graph& graph, const Pipeline& pipeline) {
 std::vector<std::string> sink_nodes(Graph& graph, const Settings& settings, const Pipeline& pipeline) {
   const AnySink& sink = pipeline.sink;
   if (const auto* file = std::get_if<FileSink>(&sink)) return {graph.node("file", file->file)};
+  if (std::holds_alternative<MessageSink>(sink)) return {graph.node("job", std::string{bpmn_type})};
   if (const auto* handler = std::get_if<HandlerSink>(&sink)) {
     if (const auto* http = std::get_if<Http>(&handler->call)) return {graph.node("http", masked_url(http->url))};
     if (const auto* exec = std::get_if<Exec>(&handler->call))
@@ -90,6 +92,7 @@ JsonObject topology_of(const Settings& settings) {
   }
   for (const Topic& topic : settings.topics) graph.node("topic", topic.name);
   for (const JobType& type : settings.jobs) graph.node("job", type.name);
+  if (!settings.processes.empty()) graph.node("job", std::string{bpmn_type});
   for (const Schedule& schedule : settings.schedules) {
     const std::string self = graph.node("schedule", schedule.name);
     graph.edge(self, graph.node("job", schedule.job));

@@ -54,7 +54,8 @@ bool Claimer::has_some(const Outlook& outlook, Instant now) const {
 }
 
 bool Claimer::last_chance(const ClaimedRow& row) const {
-  return policy_.queue.jobs && row.spent > 0 && row.spent + 1 == policy_.retry.attempts && row.reason == lease_lost;
+  const int attempts = row.retry.attempts > 0 ? row.retry.attempts : policy_.retry.attempts;
+  return policy_.queue.jobs && row.spent > 0 && row.spent + 1 == attempts && row.reason == lease_lost;
 }
 
 Result<Haul> Claimer::claim(Tx& tx, const Budget& budget, std::int64_t token, bool idle) {

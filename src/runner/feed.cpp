@@ -19,7 +19,7 @@ Feed::Feed(const Plan& plan, const World& world, Connection& connection, std::op
       connection_{connection},
       drain_{drain},
       intake_{plan, world, drain, waker},
-      work_{plan.policy, world, connection},
+      work_{plan, world, connection},
       admission_{plan, world.pipeline},
       rate_{plan.policy.queue.rate} {}
 

@@ -138,15 +138,16 @@ void Flights::judge(Batch& batch, Row row, Instant now, std::optional<Obstacle>&
   }
   const Instant failed_at = std::exchange(fault.last_at, std::nullopt).value_or(now);
   if (!fault.first_at) fault.first_at = failed_at;
-  if (outcome == Outcome::retry && ++verdict.failures >= policy_.retry.attempts) {
+  const Retry& retry = batch.retry_of(row, policy_.retry);
+  if (outcome == Outcome::retry && ++verdict.failures >= retry.attempts) {
     batch.finish(row, Outcome::retry);
     sink_.give_up(batch, row);
     return;
   }
-  const Duration usual = outcome == Outcome::retry ? backoff_.after(verdict.failures, policy_.retry) : default_snooze;
+  const Duration usual = outcome == Outcome::retry ? backoff_.after(verdict.failures, retry) : default_snooze;
   const Duration delay = std::clamp(fault.error.after.value_or(usual), Duration{}, longest_wait);
   if (outcome == Outcome::retry) {
-    log_.warn({.message = fmt::format("attempt {} of {} failed, next in {}", verdict.failures, policy_.retry.attempts,
+    log_.warn({.message = fmt::format("attempt {} of {} failed, next in {}", verdict.failures, retry.attempts,
                                       duration_text(delay)),
                .position = batch.origin(row),
                .reason = fault.error.message});

@@ -11,6 +11,7 @@
 
 #include "core/ports.hpp"
 #include "core/relation.hpp"
+#include "state/leases.hpp"
 
 namespace pawl::detail {
 
@@ -55,6 +56,16 @@ struct Policy {
   [[nodiscard]] bool parks() const { return calls || queue.jobs; }
 };
 
+// What a job is to the process that waits for it.
+class Sequel {
+ public:
+  virtual ~Sequel() = default;
+  // In the transaction of a claim: gives those of the rows that have a `wait` their payloads, or finds them obsolete.
+  [[nodiscard]] virtual Result<> brief(Tx& tx, std::span<ClaimedRow> rows) = 0;
+  // After the sink's `write`, and on its terms: has the processes go on.
+  [[nodiscard]] virtual RowResult<> follow(Tx& tx, const Batch& batch, Rows rows) = 0;
+};
+
 // A pipeline or a job type, ready to run.
 struct Plan {
   Policy policy{};
@@ -63,6 +74,7 @@ struct Plan {
   // For the runner's own thread, while `decoder` works ahead on another. None for jobs that have no fields.
   std::unique_ptr<Decoder> spare_decoder{};
   std::unique_ptr<Sink> sink{};
+  std::unique_ptr<Sequel> sequel{};  // Of jobs.
   std::unique_ptr<Chore> chore{};
   std::unique_ptr<Duty> duty{};               // If it could be a version of a view.
   std::function<Result<>()> create_topics{};  // At each start, outside any transaction.

@@ -40,11 +40,12 @@ void add_origin(Batch& batch, Entry& entry, const Values& record) {
 }  // namespace
 
 // Tokens count up from a random one of 2^62, so those of two runners do not meet.
-WorkSource::WorkSource(const Policy& policy, const World& world, Connection& connection)
-    : policy_{policy},
+WorkSource::WorkSource(const Plan& plan, const World& world, Connection& connection)
+    : policy_{plan.policy},
+      sequel_{plan.sequel.get()},
       world_{world},
       connection_{connection},
-      claimer_{policy, world.pipeline},
+      claimer_{policy_, world.pipeline},
       first_token_{static_cast<std::int64_t>(hash64(world.run + std::to_string(world.seed)) >> 2U)} {}
 
 Result<> WorkSource::rewind(Tx& tx, bool /*take_over*/) {
@@ -86,6 +87,7 @@ Result<Haul> WorkSource::claim(const Budget& budget, Instant& store_now) {
   if (world_.clock.now() - asked_at > 100ms) claimer_.note_lockout();
   store_now = tx.now();
   Haul haul = PAWL_TRY(claimer_.claim(tx, budget, ++last_token_, held_.empty()));
+  if (sequel_ != nullptr) PAWL_TRY(sequel_->brief(tx, haul.rows));
   if (const Result<> committed = tx.commit(); !committed) {
     in_doubt_ = true;
     next_renewal_ = {};
@@ -171,7 +173,16 @@ void WorkSource::add(Batch& batch, const ClaimedRow& row) const {
                           .replay = row.replay,
                           .part_number = row.call_number,
                           .part = {.key = kept_in(arena, row.call_key), .payload = kept_in(arena, row.call_payload)}});
-  if (batch.jobs && !policy_.queue.only && row.spent >= policy_.retry.attempts && row.reason == lease_lost) {
+  if (row.obsolete) return batch.finish(added, Outcome::ignored);
+  if (Claim& claim = batch.claims.back(); row.wait != 0) {
+    batch.of_processes = true;
+    claim.family = arena.copy(row.family);
+    claim.wait = row.wait;
+    claim.retry = row.retry.gaps.empty() ? policy_.retry : row.retry;
+    claim.retry.attempts = row.retry.attempts;
+  }
+  const int attempts = batch.retry_of(added, policy_.retry).attempts;
+  if (batch.jobs && !policy_.queue.only && row.spent >= attempts && row.reason == lease_lost) {
     batch.finish(added, Outcome::retry);
     batch.faults[added].error = retry(row.reason).error();
   }
@@ -205,10 +216,10 @@ Result<bool> WorkSource::renew() {
 
 Result<Hold> WorkSource::fence(Tx& tx, const Batch& batch, RowList& rows) {
   // Where nothing can fail between the two, one statement does for locking the rows and for removing them.
-  removed_ =
-      !policy_.writes && policy_.keep.jobs == Duration{} && !rows.empty() && std::ranges::all_of(rows, [&](Row row) {
-        return batch.verdicts[row].outcome == Outcome::done && !batch.claims[row].unique;
-      });
+  removed_ = !policy_.writes && !batch.of_processes && policy_.keep.jobs == Duration{} && !rows.empty() &&
+             std::ranges::all_of(rows, [&](Row row) {
+               return batch.verdicts[row].outcome == Outcome::done && !batch.claims[row].unique;
+             });
   const std::vector<std::int64_t> ids = ids_of(batch, rows);
   const std::vector<Lease> leased =
       PAWL_TRY(removed_ ? remove_leased(tx, ids, batch.claims[rows.front()].token) : hold_leases(tx, ids));

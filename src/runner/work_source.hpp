@@ -11,7 +11,7 @@ namespace pawl::detail {
 // polls on the runner's own connection, between commits.
 class WorkSource final : public Source {
  public:
-  WorkSource(const Policy& policy, const World& world, Connection& connection);
+  WorkSource(const Plan& plan, const World& world, Connection& connection);
 
   Result<> rewind(Tx& tx, bool take_over) override;
   Result<Flow> poll(Batch& batch, const Budget& budget) override;
@@ -48,6 +48,7 @@ class WorkSource final : public Source {
   void leased_at(Instant now);
 
   const Policy& policy_;
+  Sequel* sequel_;
   const World& world_;
   Connection& connection_;
   Claimer claimer_;

@@ -29,6 +29,7 @@ void add_all(Exceptions& exceptions, Rows rows, const Error& error) {
 Writing::Writing(const Plan& plan, const World& world)
     : policy_{plan.policy},
       sink_{*plan.sink},
+      sequel_{plan.sequel.get()},
       world_{world},
       inbox_{world.pipeline, policy_.relation.id},
       history_{world.pipeline, policy_.overwrite_key},
@@ -44,6 +45,7 @@ RowResult<Exceptions> Writing::attempt(Tx& tx, const Batch& batch, Rows rows) {
   Exceptions exceptions;
   if (!inbox_.enabled() || rows.empty()) {
     add_all(exceptions, PAWL_TRY(sink_.write(tx, batch, rows)), {.outcome = Outcome::ignored});
+    if (batch.of_processes) PAWL_TRY(sequel_->follow(tx, batch, rows));
     return exceptions;
   }
   const Repeats repeats = PAWL_TRY(inbox_.look_up(tx, batch, rows, Inbox::Scope::store_and_rows));
@@ -68,7 +70,10 @@ RowResult<Written> Writing::apply(Tx& tx, Batch& batch, Rows rows, Instant deadl
   }
   applied_.clear();
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    const Outcome outcome = batch.verdicts[rows[i]].outcome;
+    Outcome& outcome = batch.verdicts[rows[i]].outcome;
+    // However a handler says that it is through, the token must go on.
+    if (batch.resumes_process(rows[i]) && (outcome == Outcome::ignored || outcome == Outcome::duplicate))
+      outcome = Outcome::done;
     if (outcome == Outcome::done) applied_.push_back(rows[i]);
     if (is_dead(outcome) && stops_at(batch, rows[i])) rows = rows.first(i);
   }
@@ -77,7 +82,7 @@ RowResult<Written> Writing::apply(Tx& tx, Batch& batch, Rows rows, Instant deadl
   }
   const bool stops = policy_.on_failure == OnFailure::stop && (!batch.claimed || policy_.calls);
   Halved halved = PAWL_TRY(halve(
-      tx, policy_.writes ? applied_ : Rows{},
+      tx, policy_.writes || batch.of_processes ? applied_ : Rows{},
       {.attempt = [&](Rows some) { return attempt(tx, batch, some); },
        .halts =
            [stops](const Error& error) { return error.outcome == Outcome::retry || (stops && is_dead(error.outcome)); },
@@ -122,9 +127,10 @@ Setback Writing::setback_of(const Batch& batch, Row row, const Error* failed_now
                   .failing_for = now - fault.first_at.value_or(now)};
   if (verdict.outcome == Outcome::snooze) {
     setback.wait = std::max(fault.due, now) - now;
-  } else if (failed_now != nullptr && policy_.retries_errors) {
+  } else if (failed_now != nullptr && (policy_.retries_errors || batch.resumes_process(row))) {
+    const Retry& retry = batch.retry_of(row, policy_.retry);
     setback.error.outcome = Outcome::retry;
-    if (setback.failures < policy_.retry.attempts) setback.wait = backoff_.after(setback.failures, policy_.retry);
+    if (setback.failures < retry.attempts) setback.wait = backoff_.after(setback.failures, retry);
   }
   setback.group = policy_.group;
   const std::string_view topic = topic_in(batch.shard_of(row).home());

@@ -49,6 +49,7 @@ class Writing {
 
   const Policy& policy_;
   Sink& sink_;
+  Sequel* sequel_;
   const World& world_;
   Inbox inbox_;
   KeyHistory history_;

@@ -8,6 +8,7 @@
 #include "config/scalar.hpp"
 #include "core/text.hpp"
 #include "jobs/job_queries.hpp"
+#include "ops/process_queries.hpp"
 
 namespace pawl::detail {
 namespace {
@@ -31,7 +32,7 @@ constexpr std::size_t ids_max = 1000;
 Result<> check_members(const JsonTree& object, std::string_view allowed);
 
 // What it has to be, if it is not.
-std::string complaint_about(const JsonTree& value) {
+std::string complaint_about(const JsonTree& value, bool of_jobs) {
   const std::string& name = value.name;
   const auto unless = [](bool fine, std::string wanted) { return fine ? "" : std::move(wanted); };
   if (const auto* rule = std::ranges::find(number_rules, name, &NumberRule::name); rule != number_rules.end()) {
@@ -48,6 +49,7 @@ std::string complaint_about(const JsonTree& value) {
                   fmt::format("a list of 1 to {} ids", ids_max));
   }
   if (name == "staged") return unless(value.kind == Kind::boolean || value.kind == Kind::object, "true or an object");
+  if (name == "variables") return unless(value.kind == Kind::object, "an object");
   if (name == "min_success") {
     const std::optional<double> percent = parse_number<double>(value.text);
     return unless(percent >= 0 && percent <= 100, "a percentage");
@@ -57,7 +59,10 @@ std::string complaint_about(const JsonTree& value) {
     return unless(parse_duration(value.text).value_or(forever) <= longest,
                   "a duration such as 5s, of at most " + duration_text(longest));
   }
-  if (name == "state") return unless(std::ranges::count(job_states, value.text) > 0, "one of a job's states");
+  if (name == "state" && of_jobs)
+    return unless(std::ranges::count(job_states, value.text) > 0, "one of a job's states");
+  if (name == "state")
+    return unless(std::ranges::count(instance_states, value.text) > 0, "one of an instance's states");
   if (name == "class")
     return unless(value.text == "reject" || value.text == "conflict" || value.text == "retry",
                   "reject, conflict or retry");
@@ -73,7 +78,7 @@ Result<> check_members(const JsonTree& object, std::string_view allowed) {
     if (std::ranges::count(names, member.name) == 0)
       return fatal(fmt::format("this route takes no \"{}\"{}", name, did_you_mean(name, names)));
     if (object.find(member.name) != &member) return fatal(fmt::format("\"{}\" is given twice", name));
-    if (const std::string wanted = complaint_about(member); !wanted.empty())
+    if (const std::string wanted = complaint_about(member, allowed.contains("type")); !wanted.empty())
       return fatal(fmt::format("\"{}\" must be {}", name, wanted));
     if (name == "staged") PAWL_TRY(check_members(member, "size growth pause min_success"));
   }
@@ -91,7 +96,7 @@ Result<Arguments> Arguments::of(const HttpRequest& request, std::string_view all
     return Arguments{std::move(given)};
   }
   if (!given.children.empty()) return fatal("a POST takes its arguments as a JSON object in its body, and no query");
-  Result<JsonTree> body = JsonTree::parse(trim(request.body).empty() ? "{}" : request.body, 4);
+  Result<JsonTree> body = JsonTree::parse(trim(request.body).empty() ? "{}" : request.body);
   if (!body || body->kind != Kind::object)
     return fatal("the body must be a JSON object" + (body ? "" : ": " + body.error().message));
   PAWL_TRY(check_members(*body, allowed.empty() ? "note" : fmt::format("{} note", allowed)));

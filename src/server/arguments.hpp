@@ -19,6 +19,7 @@ class Arguments {
   [[nodiscard]] static Result<Arguments> of(const HttpRequest& request, std::string_view allowed);
 
   [[nodiscard]] const std::string& text(std::string_view name) const { return given_[name].text; }
+  [[nodiscard]] const JsonTree& tree(std::string_view name) const { return given_[name]; }
   [[nodiscard]] bool flag(std::string_view name) const { return text(name) == "true"; }
   [[nodiscard]] std::optional<std::int64_t> number(std::string_view name) const;
   [[nodiscard]] std::optional<Duration> duration(std::string_view name) const;

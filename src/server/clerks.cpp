@@ -3,15 +3,16 @@
 namespace pawl::detail {
 namespace {
 
-constexpr std::size_t waiting_max = 100;
+constexpr std::size_t waiting_max = 1000;
+constexpr std::size_t waiting_bytes_max = std::size_t{128} << 20U;
 
 HttpResponse stopping_answer() { return HttpResponse::error(503, "it is stopping"); }
 
-HttpResponse attempt(const Clerks::Work& work, Desk& desk) {
+void attempt(const Clerks::Work& work, Desk& desk, const Respond& respond) {
   try {
-    return work(desk);
+    work(desk, respond);
   } catch (const std::exception& exception) {
-    return HttpResponse::error(500, exception.what());
+    respond(HttpResponse::error(500, exception.what()));
   }
 }
 
@@ -22,11 +23,13 @@ Clerks::Clerks(int count, const Settings& settings, const std::shared_ptr<Store>
     threads_.emplace_back([this, &desk = desks_.emplace_back(settings, store)] { serve(desk); });
 }
 
-void Clerks::submit(Work work, Respond respond) {
+void Clerks::submit(Work work, Respond respond, std::size_t bytes) {
   const std::scoped_lock lock{mutex_};
   if (dismissed_) return respond(stopping_answer());
-  if (waiting_.size() >= waiting_max) return respond(HttpResponse::error(503, "too many requests are waiting"));
-  waiting_.emplace_back(std::move(work), std::move(respond));
+  if (waiting_.size() >= waiting_max || bytes_ > waiting_bytes_max)
+    return respond(HttpResponse::error(503, "too many requests are waiting"));
+  waiting_.push_back({std::move(work), std::move(respond), bytes});
+  bytes_ += bytes;
   changed_.notify_one();
 }
 
@@ -35,10 +38,11 @@ void Clerks::serve(Desk& desk) {
   while (true) {
     changed_.wait(lock, [this] { return dismissed_ || !waiting_.empty(); });
     if (dismissed_) return;
-    const auto [work, respond] = std::move(waiting_.front());
+    const Request request = std::move(waiting_.front());
     waiting_.pop_front();
+    bytes_ -= request.bytes;
     lock.unlock();
-    respond(attempt(work, desk));
+    attempt(request.work, desk, request.respond);
     lock.lock();
   }
 }
@@ -47,7 +51,7 @@ void Clerks::dismiss() {
   {
     const std::scoped_lock lock{mutex_};
     dismissed_ = true;
-    for (const auto& [work, respond] : std::exchange(waiting_, {})) respond(stopping_answer());
+    for (const Request& request : std::exchange(waiting_, {})) request.respond(stopping_answer());
   }
   changed_.notify_all();
   for (Desk& desk : desks_) desk.connection().interrupt();

@@ -21,15 +21,22 @@ bool is_from_another_site(const Headers& headers) {
   return origin && !same_letters(*origin, "http://" + host) && !same_letters(*origin, "https://" + host);
 }
 
+// Camunda's clients know only basic authentication, where it is the password.
+std::string token_in(const Headers& headers) {
+  const std::string given = find_header(headers, "Authorization").value_or("");
+  const std::string scheme = lower(given.substr(0, given.find(' ')));
+  const std::string value{trim(std::string_view{given}.substr(scheme.size()))};
+  if (scheme != "basic") return scheme == "bearer" ? value : "";
+  const std::string pair = from_base64(value).value_or("");
+  return pair.contains(':') ? pair.substr(pair.find(':') + 1) : "";
+}
+
 }  // namespace
 
 Gate::Gate(const Settings& settings) : settings_{settings}, loopback_{is_loopback(settings.listen.address)} {}
 
 std::optional<Clearance> Gate::role_by_token(const HttpRequest& head) const {
-  constexpr std::string_view scheme = "Bearer ";
-  const std::string given = find_header(head.headers, "Authorization").value_or("");
-  if (!same_letters(given.substr(0, scheme.size()), scheme)) return std::nullopt;
-  const auto is = [token = trim(std::string_view{given}.substr(scheme.size()))](const std::string& secret) {
+  const auto is = [token = token_in(head.headers)](const std::string& secret) {
     return !secret.empty() && is_same_secret(token, secret);
   };
   if (is(settings_.admin_token)) return Clearance::admin;

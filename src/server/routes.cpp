@@ -6,22 +6,9 @@
 #include "core/json_text.hpp"
 #include "core/secrets.hpp"
 #include "core/text.hpp"
+#include "server/paths.hpp"
 
 namespace pawl::detail {
-namespace {
-
-// What stands for the {}, which is one part of the path.
-std::optional<std::string> match_path(std::string_view pattern, std::string_view path) {
-  const std::size_t hole = pattern.find("{}");
-  if (hole == std::string_view::npos) return pattern == path ? std::optional<std::string>{""} : std::nullopt;
-  const std::string_view ending = pattern.substr(hole + 2);
-  if (path.size() <= hole + ending.size() || !path.starts_with(pattern.substr(0, hole)) || !path.ends_with(ending))
-    return std::nullopt;
-  const std::string name{path.substr(hole, path.size() - hole - ending.size())};
-  return name.contains('/') ? std::nullopt : std::optional{name};
-}
-
-}  // namespace
 
 Result<std::int64_t> ApiCall::id() const {
   if (const std::optional<std::int64_t> number = parse_number<std::int64_t>(name)) return *number;
@@ -30,10 +17,10 @@ Result<std::int64_t> ApiCall::id() const {
 
 std::expected<RouteMatch, HttpResponse> find_route(const HttpRequest& head) {
   RouteMatch found;
-  for (const std::span<const Route> routes : {overview_routes(), work_routes(), log_routes()}) {
+  for (const std::span<const Route> routes : {overview_routes(), work_routes(), log_routes(), process_routes()}) {
     for (const Route& route : routes) {
-      std::optional<std::string> name = match_path(route.path, head.path);
-      if (name && (found.route == nullptr || name->empty())) found = {.route = &route, .name = *std::move(name)};
+      const auto names = match_path(route.path, head.path);
+      if (names && (found.route == nullptr || names->empty())) found = {&route, join(*names)};
     }
   }
   if (found.route == nullptr)

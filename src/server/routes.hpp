@@ -41,6 +41,7 @@ struct Route {
 [[nodiscard]] std::span<const Route> overview_routes();
 [[nodiscard]] std::span<const Route> work_routes();
 [[nodiscard]] std::span<const Route> log_routes();
+[[nodiscard]] std::span<const Route> process_routes();
 
 struct RouteMatch {
   const Route* route = nullptr;

@@ -13,6 +13,7 @@ namespace {
 
 constexpr int clerk_count = 4;
 constexpr std::size_t api_body_max = std::size_t{1} << 20U;
+constexpr std::size_t rest_body_max = std::size_t{16} << 20U;
 
 struct Asset {
   std::string_view path;
@@ -25,6 +26,9 @@ constexpr std::array assets{Asset{"/", "index.html", "text/html; charset=utf-8"}
                             Asset{"/console.css", "console.css", "text/css; charset=utf-8"}};
 
 bool is_api(const HttpRequest& head) { return head.path == "/api" || head.path.starts_with("/api/"); }
+bool is_rest(const HttpRequest& head) {
+  return head.path.starts_with(rest_root) && head.path.find('/', 1) <= rest_root.size();
+}
 bool is_probe(const HttpRequest& head) { return head.path == "/healthz" || head.path == "/readyz"; }
 
 HttpResponse guarded(HttpResponse response) {
@@ -49,11 +53,15 @@ Server::Server(const Settings& settings, const std::shared_ptr<Store>& store)
     : settings_{settings},
       gate_{settings},
       census_{Desk{settings, store}},
+      polls_{settings, store},
       clerks_{clerk_count, settings, store},
+      rest_clerks_{clerk_count, settings, store},
       scribe_{1, settings, store} {}
 
 Server::~Server() {
   clerks_.dismiss();
+  rest_clerks_.dismiss();
+  polls_.dismiss();
   scribe_.dismiss();
   http_.reset();
 }
@@ -67,12 +75,23 @@ bool Server::tick() {
   if (!serving_ || (run_ && !run_->is_set_up())) return false;
   if (run_ && settings_.webhook_listen.address.empty()) run_->webhooks().tick();
   census_.start();
+  polls_.expire();
   return true;
 }
 
 std::vector<Metric> Server::metrics() { return collect_metrics(settings_, run_.get(), census_.recent()); }
 
 std::optional<HttpResponse> Server::refusal_of(const HttpRequest& head) const {
+  if (is_rest(head)) {
+    auto clearance = gate_.admit_to_api(head);
+    if (clearance == Clearance::admin) return std::nullopt;
+    // It shows variables, with no `redact`.
+    if (clearance) return rest_error(403, "AuthorizationException", "/engine-rest takes the `admin_token`");
+    HttpResponse refusal = std::move(clearance).error();
+    const std::string message = JsonTree::parse(refusal.body).value_or(JsonTree{})["error"].text;
+    refusal.body = rest_error(refusal.status, "AuthorizationException", message).body;
+    return refusal;
+  }
   if (is_api(head)) {
     if (auto role = gate_.admit_to_api(head); !role) return std::move(role).error();
     auto match = find_route(head);
@@ -92,21 +111,37 @@ std::optional<HttpResponse> Server::refusal_of(const HttpRequest& head) const {
 std::expected<std::size_t, HttpResponse> Server::admit(const HttpRequest& head) {
   if (is_webhook(head)) return run_->webhooks().admit(head);
   if (std::optional<HttpResponse> refusal = refusal_of(head)) return std::unexpected{guarded(*std::move(refusal))};
-  return api_body_max;
+  return is_rest(head) ? rest_body_max : api_body_max;
+}
+
+bool Server::takes_form(const HttpRequest& head) const {
+  return is_rest(head) && rest_path(head) == "/deployment/create";
+}
+
+void Server::handle_rest(HttpRequest request, Respond respond) {
+  const std::size_t bytes = request.body.size();
+  rest_clerks_.submit(
+      [this, request = std::move(request)](Desk& desk, const Respond& answer) {
+        if (TaskPolls::takes(request)) return polls_.fetch(request, desk, answer);
+        answer(answer_rest(request, desk));
+      },
+      std::move(respond), bytes);
 }
 
 void Server::handle(HttpRequest request, Respond respond) {
   if (is_webhook(request)) return run_->webhooks().handle(std::move(request), std::move(respond));
   Respond answer = [respond = std::move(respond)](HttpResponse response) { respond(guarded(std::move(response))); };
+  if (is_rest(request)) return handle_rest(std::move(request), std::move(answer));
   if (is_api(request)) {
+    const std::size_t bytes = request.body.size();
     const Clearance role = gate_.admit_to_api(request).value();
     clerks_.submit([this, role, request = std::move(request)](
                        Desk& desk) { return answer_call(request, find_route(request).value(), role, desk, census_); },
                    std::move(answer));
   } else if (request.path == "/metrics") {
     scribe_.submit(
-        [this](Desk& /*desk*/) {
-          return HttpResponse{.body = prometheus_text(metrics()), .type = "text/plain; version=0.0.4; charset=utf-8"};
+        [this](Desk& /*desk*/, const Respond& reply) {
+          reply({.body = prometheus_text(metrics()), .type = "text/plain; version=0.0.4; charset=utf-8"});
         },
         std::move(answer));
   } else if (is_probe(request)) {

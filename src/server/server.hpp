@@ -6,11 +6,13 @@
 #include "engine/run.hpp"
 #include "ops/census.hpp"
 #include "server/clerks.hpp"
+#include "server/engine_rest/task_polls.hpp"
 #include "server/gate.hpp"
 
 namespace pawl::detail {
 
-// What `listen` serves: health, metrics, the API, the console, and the webhooks that have no port of their own.
+// What `listen` serves: health, metrics, the API, the console, Camunda's API, and the webhooks that have no port of
+// their own.
 class Server final : private HttpService {
  public:
   // Takes the port. `settings` must outlive it.
@@ -30,6 +32,8 @@ class Server final : private HttpService {
   std::expected<std::size_t, HttpResponse> admit(const HttpRequest& head) override;
   void handle(HttpRequest request, Respond respond) override;
   bool tick() override;
+  [[nodiscard]] bool takes_form(const HttpRequest& head) const override;
+  void handle_rest(HttpRequest request, Respond respond);
 
   [[nodiscard]] bool is_webhook(const HttpRequest& head) const { return run_ && run_->webhooks().takes(head.path); }
   [[nodiscard]] std::optional<HttpResponse> refusal_of(const HttpRequest& head) const;
@@ -41,8 +45,10 @@ class Server final : private HttpService {
   std::shared_ptr<Run> run_;
   std::atomic<bool> serving_ = false;
   CensusTaker census_;
+  TaskPolls polls_;
   Clerks clerks_;
-  Clerks scribe_;  // For metrics, which no slow request may hold up.
+  Clerks rest_clerks_;  // So that busy workers keep no operator waiting.
+  Clerks scribe_;       // For metrics, which no slow request may hold up.
   std::unique_ptr<HttpServer> http_;
 };
 

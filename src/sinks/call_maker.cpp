@@ -19,6 +19,7 @@ Result<Call> CallMaker::make(const Batch& batch, Row row) {
   Call call{.id = std::string{relation_.at(batch, row, id_, scratch).text()}, .headers = unpack_pairs(entry.headers)};
   if (const Cell key = batch.lane(row); !key.is_null()) call.key = key.text();
 
+  call.of_process = batch.resumes_process(row);
   const std::string_view text = entry.text.empty() ? entry.raw : entry.text;
   if (!parts.empty()) {
     if (!parts[0].payload.is_null()) call.payload = parts[0].payload.text();

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/retry_cycle.hpp"
 #include "core/units.hpp"
 #include "state/turns.hpp"
 #include "state/work.hpp"
@@ -49,7 +50,8 @@ Result<> put_back(Tx& tx, std::string_view which, const Value& parameter) {
 std::string claimed_columns(bool jobs) {
   return std::string{R"(id, precedence, spent, exclusive_key, unique_key IS NOT NULL, reason, length(payload),
                         CASE WHEN length(payload) <= 8192 THEN payload END, headers)"} +
-         (jobs ? ", run_at" : R"(, class <> '', call_number, call_key, length(call_payload),
+         (jobs ? ", run_at, family, wait, own_attempts, own_cycle"
+               : R"(, class <> '', call_number, call_key, length(call_payload),
                         CASE WHEN length(call_payload) <= 8192 THEN call_payload END,
                         shard, part, file, csv_header, record_offset, line, seq, record_key, record_time)");
 }
@@ -66,6 +68,11 @@ ClaimedRow claimed_row(const Values& row, bool jobs) {
   if (!row[7].is_null()) claimed.payload = row[7].text();
   if (jobs) {
     claimed.run_at = instant_of(row[9].integer());
+    if (row[11].is_null()) return claimed;
+    claimed.family = row[10].text();
+    claimed.wait = row[11].integer();
+    claimed.retry.attempts = static_cast<int>(row[12].integer());
+    if (!row[13].is_null()) claimed.retry.gaps = parse_retry_cycle(row[13].text()).value_or(Retry{}).gaps;
     return claimed;
   }
   claimed.replay = row[9].integer() != 0;

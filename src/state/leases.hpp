@@ -40,7 +40,11 @@ struct ClaimedRow {
   std::optional<std::string>
       payload{};  // A large one is left for `read_payloads`, so that a claim is bounded in bytes.
   std::string headers{};
-  Instant run_at{};  // Of a job.
+  Instant run_at{};  // Of a job, as are the next three, which `Claim` explains.
+  std::string family{};
+  std::int64_t wait = 0;
+  Retry retry{.attempts = 0};  // With no `gaps`, only its attempts count.
+  bool obsolete = false;       // Its process no longer waits for it.
   bool replay = false;
   std::int64_t call_number = 0;
   Value call_key{};

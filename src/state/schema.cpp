@@ -458,6 +458,99 @@ constexpr std::string_view postgres_after_operations = R"(
   UPDATE pawl_work SET cause = left(split_part(reason, ' (', 1), 200) WHERE reason IS NOT NULL;
 )";
 
+constexpr std::string_view processes = R"(
+  CREATE TABLE pawl_deployments (id text PRIMARY KEY, name text NOT NULL, source text, deployed_at bigint NOT NULL);
+
+  CREATE TABLE pawl_resources (
+    deployment text NOT NULL,
+    name       text NOT NULL,
+    content    {bytes} NOT NULL,
+    PRIMARY KEY (deployment, name)
+  );
+
+  CREATE TABLE pawl_definitions (
+    id          text PRIMARY KEY,
+    key         text NOT NULL,
+    version     bigint NOT NULL,
+    latest      bigint NOT NULL,
+    name        text,
+    version_tag text,
+    category    text,
+    deployment  text NOT NULL,
+    resource    text NOT NULL,
+    suspended   bigint NOT NULL DEFAULT 0,
+    UNIQUE (key, version)
+  );
+
+  -- The message start events of the latest versions.
+  CREATE TABLE pawl_starts (message text PRIMARY KEY, key text NOT NULL, activity text NOT NULL);
+
+  CREATE TABLE pawl_job_definitions (
+    id            text PRIMARY KEY,
+    definition    text NOT NULL,
+    activity      text NOT NULL,
+    type          text NOT NULL,
+    configuration text,
+    priority      bigint,  -- An operator's override.
+    suspended     bigint NOT NULL DEFAULT 0
+  );
+  CREATE INDEX pawl_job_definitions_of ON pawl_job_definitions (definition);
+
+  CREATE TABLE pawl_instances (
+    number       {id},
+    id           text NOT NULL UNIQUE,
+    definition   text NOT NULL,
+    parent       text,
+    business_key text,
+    state        text NOT NULL,  -- active, suspended, completed or cancelled.
+    started_at   bigint NOT NULL,
+    ended_at     bigint,
+    reason       text,
+    family       text,           -- Of a live root: all its state and that of those it has called (bpmn/instance.hpp),
+    suspensions  text,           -- and which of them are suspended, each followed by a space.
+    activities   text NOT NULL,  -- A JSON array of those that are active.
+    variables    text,           -- Once it has ended.
+    history      text NOT NULL   -- A line "time event type activity" for each passage.
+  );
+  CREATE INDEX pawl_instances_live ON pawl_instances (definition, number) WHERE ended_at IS NULL;
+  CREATE INDEX pawl_instances_ended ON pawl_instances (ended_at) WHERE ended_at IS NOT NULL;
+  CREATE INDEX pawl_instances_keyed ON pawl_instances (business_key) WHERE business_key IS NOT NULL;
+  CREATE INDEX pawl_instances_called ON pawl_instances (parent) WHERE parent IS NOT NULL;
+
+  -- User tasks and messages that are waited for. Every other wait is a job.
+  CREATE TABLE pawl_waits (
+    family       text NOT NULL,
+    wait         bigint NOT NULL,
+    kind         text NOT NULL,
+    instance     text NOT NULL,
+    definition   text NOT NULL,
+    activity     text NOT NULL,
+    name         text NOT NULL,
+    business_key text NOT NULL,
+    created_at   bigint NOT NULL,
+    priority     bigint NOT NULL,
+    assignee     text,
+    form_key     text,
+    candidates   text NOT NULL,  -- A line "group NAME" or "user NAME" for each.
+    PRIMARY KEY (family, wait)
+  );
+  CREATE INDEX pawl_waits_named ON pawl_waits (kind, name, business_key);
+
+  -- Of a job that a process waits for. That of a timer start event has the family '' and the wait -1.
+  ALTER TABLE pawl_work ADD COLUMN family text;
+  ALTER TABLE pawl_work ADD COLUMN wait bigint;
+  ALTER TABLE pawl_work ADD COLUMN instance text;
+  ALTER TABLE pawl_work ADD COLUMN definition text;
+  ALTER TABLE pawl_work ADD COLUMN activity text;
+  ALTER TABLE pawl_work ADD COLUMN job_definition text;
+  ALTER TABLE pawl_work ADD COLUMN created_at bigint;
+  ALTER TABLE pawl_work ADD COLUMN own_attempts bigint;  -- In place of its type's `retry`,
+  ALTER TABLE pawl_work ADD COLUMN own_cycle text;       -- and for the waits between them.
+  ALTER TABLE pawl_work ADD COLUMN worker text;          -- Of an external task,
+  ALTER TABLE pawl_work ADD COLUMN details text;         -- with what it said of its last failure.
+  CREATE INDEX pawl_work_family ON pawl_work (family, wait) WHERE family IS NOT NULL;
+)";
+
 constexpr std::array all{
     Migration{.name = "pipelines", .sql = pipelines},
     Migration{.name = "jobs",
@@ -471,6 +564,7 @@ constexpr std::array all{
     Migration{.name = "operations",
               .sql = operations,
               .after = {.sqlite = sqlite_after_operations, .postgres = postgres_after_operations}},
+    Migration{.name = "processes", .sql = processes},
 };
 
 }  // namespace

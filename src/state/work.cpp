@@ -34,6 +34,15 @@ void Condition::add(std::string_view test, Value value) {
   sql += " AND " + fmt::format(fmt::runtime(test), fmt::format("${}", parameters.size()));
 }
 
+void Condition::add_any(std::string_view test, std::span<const std::string> texts) {
+  std::vector<std::string> marks;
+  for (const std::string& text : texts) {
+    parameters.emplace_back(printable(text));
+    marks.push_back(fmt::format("${}", parameters.size()));
+  }
+  if (!marks.empty()) sql += " AND " + fmt::format(fmt::runtime(test), join(marks));
+}
+
 void Condition::add_ids(std::span<const std::int64_t> ids) {
   if (!ids.empty()) sql += fmt::format(" AND id IN ({})", fmt::join(ids, ", "));
 }

@@ -22,8 +22,8 @@
 // Of the rows of one key, one at most is its `head`, and if any is blocked then one is. A job holds that turn only
 // while it is ready or leased; a parked record also while it is a timer.
 //
-// Locks are taken in this order: the queue's (`lock_pipeline`), then leased rows, then `lock_turns`. So whoever has the
-// turns passes over the rows that others have locked, or is ready to lose a deadlock.
+// Locks are taken in this order: the queue's (`lock_pipeline`), then leased rows, then process instances, then
+// `lock_turns`. So whoever has the turns passes over the rows that others have locked, or is ready to lose a deadlock.
 namespace pawl::detail {
 
 inline constexpr std::string_view job_prefix = "job:";  // No pipeline's name has a colon.
@@ -32,6 +32,10 @@ inline constexpr std::string_view job_prefix = "job:";  // No pipeline's name ha
 [[nodiscard]] inline std::string type_of(std::string_view queue) {
   return std::string{queue.substr(job_prefix.size())};
 }
+
+// The job type of processes' timers and async continuations, and what precedes the topic in that of an external task.
+inline constexpr std::string_view bpmn_type = "bpmn";
+inline constexpr std::string_view external_prefix = "external:";
 
 inline constexpr std::string_view lease_lost = "its lease ran out: its process was killed, frozen or cut off";
 
@@ -52,7 +56,8 @@ struct Condition {
 
   // Adds a test, in which {} stands for the value.
   void add(std::string_view test, Value value);
-  // These two add nothing if given nothing.
+  // These three add nothing if given nothing. In the first, {} stands for a list.
+  void add_any(std::string_view test, std::span<const std::string> texts);
   void add_ids(std::span<const std::int64_t> ids);
   void add_reason(const std::string& part, Dialect dialect);
 };

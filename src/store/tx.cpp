@@ -90,7 +90,7 @@ Result<> Tx::announce(std::string_view queue) {
   return {};
 }
 
-Result<> Tx::insert(std::string_view target, std::span<const Values> rows) {
+Result<> Tx::insert(std::string_view target, std::span<const Values> rows, std::string_view ending) {
   const std::size_t rows_at_once = dialect() == Dialect::sqlite ? 1 : 100;  // SQLite has no round trips to save.
   while (!rows.empty()) {
     std::string sql = fmt::format("INSERT INTO {} VALUES ", target);
@@ -102,7 +102,7 @@ Result<> Tx::insert(std::string_view target, std::span<const Values> rows) {
       }
       sql += ')';
     }
-    PAWL_TRY(execute(sql, parameters));
+    PAWL_TRY(execute(sql.append(" ").append(ending), parameters));
   }
   return {};
 }

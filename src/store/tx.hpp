@@ -44,8 +44,9 @@ class Tx {
   [[nodiscard]] Result<Table> indexed(std::string_view sql, const Values& parameters = {}) {
     return connection_->run_indexed(sql, parameters);
   }
-  // Adds rows of one width to `target`, which is a table's name and its columns in brackets.
-  [[nodiscard]] Result<> insert(std::string_view target, std::span<const Values> rows);
+  // Adds rows of one width to `target`, which is a table's name and its columns in brackets. `ending` may be an ON
+  // CONFLICT clause.
+  [[nodiscard]] Result<> insert(std::string_view target, std::span<const Values> rows, std::string_view ending = {});
   // Returns how many rows it changed.
   [[nodiscard]] Result<std::int64_t> execute(std::string_view sql, const Values& parameters = {});
   // The first value of the first row, or NULL.

@@ -95,7 +95,20 @@ class JobChecks {
     return {};
   }
 
+  // Their workers send no heartbeat.
+  void external_service() {
+    const Instant now = examination_.status.now;
+    if (type_.jobs.overdue == 0 || now - type_.committed_at.value_or(Instant{}) < examination_.stall_time) return;
+    report("type_unserved", Severity::problem, "no worker has finished a task of this topic lately",
+           {counted(type_.jobs.overdue, "task") + " overdue", "last commit: " + examination_.when(type_.committed_at)},
+           "pawl job list" + option_ + " --limit 20");
+  }
+
   Result<> service() {
+    if (type_.name.starts_with(external_prefix)) {
+      external_service();
+      return {};
+    }
     if (type_.runners.empty()) {
       const std::int64_t waiting = type_.jobs.due() + type_.jobs.in("incoming");
       if (waiting == 0) return {};
@@ -134,7 +147,8 @@ class JobChecks {
       if (top && now - time_in(level[2]).value_or(now) >= examination_.stall_time && !std::exchange(starved, true)) {
         report("priority_starvation", Severity::warning, "jobs of a higher priority keep others from running",
                {waiting, fmt::format("jobs of priority {} go first", *top), "`ageing` would let them run in the end"},
-               fmt::format("pawl job set{} --due-for {} --priority {}", option_, duration_text(examination_.stall_time), *top));
+               fmt::format("pawl job set{} --due-for {} --priority {}", option_, duration_text(examination_.stall_time),
+                           *top));
       }
       top = top.value_or(priority);
     }
