@@ -11,6 +11,7 @@ from calls import calls
 from contenders import APPEND, BUILD, LARGE_BATCHES, SUM, Measure, Orders, copies, copy, duck, insert_loop, pawl
 from edges import avro, webhooks
 from neighbour import waits_during_backfill
+from operations import lists, scraping
 from queues import churn, jobs, timers
 from replay import replays
 from topics import TOPIC_PARTS, topics
@@ -37,7 +38,20 @@ RACES: dict[str, tuple[str, Contender, str, Contender]] = {
         lambda o: pawl(o, SUM, postgres=True),
     ),
 }
-PARTS = [*RACES, "scale", "jobs", "timers", "churn", "calls", *TOPIC_PARTS, "replay", "webhooks", "avro"]
+PARTS = [
+    *RACES,
+    "scale",
+    "jobs",
+    "timers",
+    "churn",
+    "calls",
+    *TOPIC_PARTS,
+    "replay",
+    "webhooks",
+    "avro",
+    "lists",
+    "scraping",
+]
 
 
 def race(name: str, orders: Orders, rounds: int) -> None:
@@ -68,7 +82,10 @@ def scale(orders: Orders) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument(
-        "--events", type=int, default=2_000_000, help="`scale` takes ten times as many, and `replay` five"
+        "--events",
+        type=int,
+        default=2_000_000,
+        help="`scale` takes ten times as many, and `replay` and `scraping` five",
     )
     parser.add_argument("--rounds", type=int, default=7, help="`dedupe` is slow, and takes one; topics take three")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
@@ -97,6 +114,10 @@ def main() -> None:
             avro(Orders(Path(folder), options.events, with_rows=False), min(options.rounds, 3))
         if "replay" in options.only:
             replays(Orders(Path(folder), 5 * options.events, with_rows=False), min(options.rounds, 3))
+        if "lists" in options.only:
+            lists(Path(folder), options.rounds)
+        if "scraping" in options.only:
+            scraping(Orders(Path(folder), 5 * options.events, with_rows=False), options.rounds)
 
 
 if __name__ == "__main__":
