@@ -39,8 +39,9 @@ Result<Exit> console_command(const Invocation& invocation) {
   Settings settings = PAWL_TRY(settings_for(invocation));
   if (settings.listen.address.empty()) settings.listen.address = "127.0.0.1:7295";
   const Signals signals;
-  const std::shared_ptr<Server> server = PAWL_TRY(Server::open(settings, open_store(settings, lock_patience)));
-  server->serve(nullptr);
+  const Result<std::shared_ptr<Server>> server = Server::open(settings, open_store(settings, lock_patience));
+  if (!server) return unavailable(server.error().message);
+  (*server)->serve(nullptr);
   const std::string url =
       fmt::format("http{}://{}/", settings.listen.tls.key.empty() ? "" : "s", settings.listen.address);
   fmt::print("{}\n",
@@ -65,6 +66,11 @@ Result<Exit> backup_command(const Invocation& invocation) {
 Result<Exit> restore_command(const Invocation& invocation) {
   Desk desk = PAWL_TRY(desk_for(invocation));
   PAWL_TRY(vet_restore(desk, invocation.file));
+  for (const Pipeline& pipeline : desk.settings().pipelines) {
+    if (const auto* sink = std::get_if<FileSink>(&pipeline.sink); sink != nullptr && sink->rotate > 0)
+      fmt::print(stderr, "warning: before {} runs again, move away the files that it began after the backup\n",
+                 pipeline.name);
+  }
   PAWL_TRY(confirm(invocation, fmt::format("replace all of {}, your own tables too, with {}", desk.settings().store,
                                            invocation.file)));
   PAWL_TRY(restore(desk, invocation.file));

@@ -68,26 +68,22 @@ StoredJob job_in(const Values& row) {
 }
 
 // The predicates of two indexes on (state, pipeline, id).
-constexpr std::string_view listed_index = "state || '' <> 'leased'";
+constexpr std::string_view listed_index = "state || '' <> 'leased' AND (state || '' <> 'timer' OR spent = 0)";
 constexpr std::string_view tried_index = "attempts * job > 0";
 
-// In the form of a range, or PostgreSQL may prefer to walk all rows by id in the hope of early matches.
-constexpr std::string_view of_one_queue = "pipeline <= $4 AND (pipeline, id) > ($4, $1)";
-
+// `test` has the cursor as $1, the time as $2 and `queue`, if that is given, as $4.
 Result<> add_page(Tx& tx, const JobFilter& filter, const Page& page, const std::string& test, const std::string& queue,
-                  std::vector<StoredJob>& jobs) {
+                  std::string_view order, std::vector<StoredJob>& jobs) {
   Condition start{.sql = test, .parameters = {page.after_id, microseconds_of(tx.now()), page.size}};
   if (!queue.empty()) start.parameters.emplace_back(queue);
   const Condition condition = matching(filter, tx, start);
-  const Table table = PAWL_TRY(tx.query(
-      fmt::format(R"(
+  const std::string sql = fmt::format(R"(
     SELECT id, pipeline, run_at, priority, exclusive_key, unique_key, business_key, {}, attempts, reason, {}, cause
     FROM pawl_work WHERE {} ORDER BY {} LIMIT $3)",
-                  state_sql("$2"), page.payloads ? "payload, headers, history" : "NULL, NULL, NULL", condition.sql,
-                  test.contains(of_one_queue) ? "pipeline, id"
-                  : test == "id > $1"         ? "id"
-                                              : "id + 0"),
-      condition.parameters));
+                                      state_sql("$2"), page.payloads ? "payload, headers, history" : "NULL, NULL, NULL",
+                                      condition.sql, order);
+  const Table table =
+      PAWL_TRY(order == queue_order ? tx.indexed(sql, condition.parameters) : tx.query(sql, condition.parameters));
   for (const Values& row : table.rows) jobs.push_back(job_in(row));
   return {};
 }
@@ -104,36 +100,33 @@ std::vector<std::string> stored_states(const JobFilter& filter) {
   return {"ready", "timer", "blocked", "leased", "suspended", "dead", "done"};
 }
 
-// It steps from one to the next in the index.
-Result<std::vector<std::string>> job_queues_in(Tx& tx, const std::string& state) {
-  const std::string sql = fmt::format(
-      "SELECT pipeline FROM pawl_work WHERE state = '{}' AND {} AND pipeline > $1 ORDER BY pipeline LIMIT 1", state,
-      listed_index);
-  std::vector<std::string> queues;
-  for (std::string queue; !(queue = PAWL_TRY(tx.value(sql, {queue})).text()).empty();) {
-    if (queue.starts_with(job_prefix)) queues.push_back(queue);
-  }
-  return queues;
-}
-
 Result<> add_pages_in(Tx& tx, JobFilter filter, const Page& page, const std::string& state,
                       std::vector<StoredJob>& jobs) {
   const std::string type = std::exchange(filter.type, "");
   const std::string queue = type.empty() ? "" : queue_of(storable(tx, type));
-  if (state == "leased") {
-    return add_page(tx, filter, page,
-                    fmt::format("state = 'leased' AND id + 0 > $1{}", type.empty() ? "" : " AND pipeline || '' = $4"),
-                    queue, jobs);
+  // Running jobs and due timers are few, and are sorted.
+  if (state == "leased" || (state == "timer" && (filter.state == "ready" || filter.due_for))) {
+    const std::vector<std::string> queues =
+        state == "timer" && type.empty() ? PAWL_TRY(queues_where(tx, "state = 'timer'")) : std::vector{queue};
+    const char* test = state == "timer" ? "state = 'timer' AND pipeline = $4 AND run_at <= $2 AND id + 0 > $1"
+                       : type.empty()   ? "state = 'leased' AND id + 0 > $1"
+                                        : "state = 'leased' AND id + 0 > $1 AND pipeline || '' = $4";
+    for (const std::string& one : queues) PAWL_TRY(add_page(tx, filter, page, test, one, "id + 0", jobs));
+    return {};
   }
-  std::string test =
-      fmt::format("state = '{}' AND {} AND {}", state,
-                  filter.failed || filter.state == "retrying" ? tried_index : listed_index, of_one_queue);
-  if (state == "timer" && (filter.state == "ready" || filter.due_for))
-    test = "state = 'timer' AND pipeline = $4 AND run_at <= $2 AND id + 0 > $1";
-  if (state == "dead" && !filter.cause.empty())
-    test = fmt::format("class <> '' AND state = 'dead' AND {}", of_one_queue);
-  for (const std::string& one : type.empty() ? PAWL_TRY(job_queues_in(tx, state)) : std::vector{queue})
-    PAWL_TRY(add_page(tx, filter, page, test, one, jobs));
+  std::vector<std::string> indexes;
+  if (filter.failed || filter.state != "retrying") indexes.emplace_back(filter.failed ? tried_index : listed_index);
+  if (state == "timer" && !filter.failed && filter.state != "scheduled")
+    indexes.push_back(fmt::format("{} AND spent > 0", tried_index));
+  for (const std::string& index : indexes) {
+    const std::string rows = fmt::format("state = '{}' AND {}", state, index);
+    const std::string test = fmt::format(
+        "{} AND {}", state == "dead" && !filter.cause.empty() ? "class <> '' AND state || '' = 'dead'" : rows,
+        after_in_queue(tx.dialect(), "$4", "$1"));
+    for (const std::string& one : type.empty() ? PAWL_TRY(queues_where(tx, rows)) : std::vector{queue}) {
+      if (one.starts_with(job_prefix)) PAWL_TRY(add_page(tx, filter, page, test, one, queue_order, jobs));
+    }
+  }
   return {};
 }
 
@@ -179,7 +172,7 @@ Condition matching(const JobFilter& filter, const Tx& tx, Condition condition) {
 Result<std::vector<StoredJob>> read_jobs(Tx& tx, const JobFilter& filter, const Page& page) {
   std::vector<StoredJob> jobs;
   if (!filter.ids.empty() || !filter.unique_key.empty()) {
-    PAWL_TRY(add_page(tx, filter, page, "id > $1", "", jobs));
+    PAWL_TRY(add_page(tx, filter, page, "id > $1", "", "id", jobs));
     return jobs;
   }
   for (const std::string& state : stored_states(filter)) PAWL_TRY(add_pages_in(tx, filter, page, state, jobs));

@@ -383,6 +383,7 @@ Instant Runner::await_repair(Instant now) {
   standing_.wait_for(std::nullopt);
   standing_.become(State::starting);
   take_over_ = true;
+  last_beat_ = {};
   return now;
 }
 

@@ -80,8 +80,8 @@ std::span<const Route> log_routes() {
       Route{"GET", "/api/topics/{}/records", "partition limit after", get_records},
       Route{"POST", "/api/topics/{}/payload", "partition offset", post_record_payload},
       Route{"GET", "/api/views", "", get_views},
-      Route{"POST", "/api/views/{}/diff", "version against samples wait", post_diff, 409},
-      Route{"POST", "/api/views/{}/switch", "version force change_columns wait", post_switch, 409},
+      Route{"POST", "/api/views/{}/diff", "version against samples wait", post_diff, true},
+      Route{"POST", "/api/views/{}/switch", "version force change_columns wait", post_switch, true},
   };
   return routes;
 }

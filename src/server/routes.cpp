@@ -56,9 +56,9 @@ HttpResponse answer_call(const HttpRequest& request, const RouteMatch& match, Cl
   if (answer && route.method == "POST" && !route.path.ends_with("/payload")) census.outdate();
   if (answer) return {.body = *std::move(answer)};
   const Error& error = answer.error();
-  const int status = error.outcome == Outcome::unavailable ? route.status_if_unavailable
-                     : is_missing(error)                   ? 404
-                                                           : 400;
+  // A view that is not ready and a store that is down differ in whether anything else can be read.
+  const bool refused = route.may_be_refused && error.outcome == Outcome::unavailable && read_audit(desk, 1).has_value();
+  const int status = error.outcome == Outcome::unavailable ? (refused ? 409 : 503) : is_missing(error) ? 404 : 400;
   return HttpResponse::error(status, without_secrets(error.message));
 }
 

@@ -35,7 +35,7 @@ struct Route {
   std::string_view path;
   std::string_view arguments;
   Answer (*answer)(const ApiCall&);
-  int status_if_unavailable = 503;
+  bool may_be_refused = false;  // For now, although nothing is down.
 };
 
 [[nodiscard]] std::span<const Route> overview_routes();

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/json_text.hpp"
 #include "core/origin.hpp"
 #include "core/text.hpp"
@@ -78,18 +80,30 @@ Result<> forget_dead_letters(Tx& tx, const std::string& pipeline, const std::str
 }
 
 Result<std::vector<DeadLetter>> read_dead_letters(Tx& tx, const DeadLetterFilter& filter, const Page& page) {
-  const Condition condition = matching(filter, tx.dialect());
-  const Table table =
-      PAWL_TRY(tx.query(fmt::format(R"(
+  DeadLetterFilter rest = filter;
+  rest.pipeline.clear();
+  Condition condition = matching(rest, tx.dialect());
+  const std::size_t first = condition.parameters.size() + 1;
+  condition.parameters.insert(condition.parameters.end(), {"", page.after_id, page.size});
+  const std::string sql = fmt::format(
+      R"(
     SELECT id, pipeline, class, reason, shard, file, line, part, record_offset, {}, record_key, headers, record_time,
            attempts, first_failed_at, last_failed_at, trace_id, version, replayable, state, call_number, consumer_group,
            cause
-    FROM pawl_work WHERE {} AND id > {} ORDER BY id LIMIT {})",
-                                    page.payloads ? "payload" : "NULL", condition.sql, page.after_id, page.size),
-                        condition.parameters));
+    FROM pawl_work WHERE {} AND {} ORDER BY {} LIMIT ${})",
+      page.payloads ? "payload" : "NULL", condition.sql,
+      after_in_queue(tx.dialect(), fmt::format("${}", first), fmt::format("${}", first + 1)), queue_order, first + 2);
   std::vector<DeadLetter> letters;
-  letters.reserve(table.rows.size());
-  for (const Values& row : table.rows) letters.push_back(dead_letter_in(row));
+  for (const std::string& pipeline :
+       filter.pipeline.empty() ? PAWL_TRY(queues_where(tx, "class <> ''")) : std::vector{printable(filter.pipeline)}) {
+    if (pipeline.starts_with(job_prefix)) continue;
+    condition.parameters[first - 1] = pipeline;
+    const Table table =
+        PAWL_TRY(filter.ids.empty() ? tx.indexed(sql, condition.parameters) : tx.query(sql, condition.parameters));
+    for (const Values& row : table.rows) letters.push_back(dead_letter_in(row));
+  }
+  std::ranges::sort(letters, {}, &DeadLetter::id);
+  if (std::ssize(letters) > page.size) letters.resize(page.size);
   return letters;
 }
 

@@ -444,9 +444,10 @@ constexpr std::string_view operations = R"(
     PRIMARY KEY (pipeline, run)
   );
 
-  CREATE INDEX pawl_work_listed ON pawl_work (state, pipeline, id) WHERE state || '' <> 'leased';
+  CREATE INDEX pawl_work_listed ON pawl_work (state, pipeline, id)
+    WHERE state || '' <> 'leased' AND (state || '' <> 'timer' OR spent = 0);
   CREATE INDEX pawl_work_tried ON pawl_work (state, pipeline, id) WHERE attempts * job > 0;
-  CREATE INDEX pawl_work_letters ON pawl_work (id) WHERE class <> '' AND job = 0;
+  CREATE INDEX pawl_work_class ON pawl_work (class, pipeline, id) WHERE class <> '' AND job = 0;
   CREATE INDEX pawl_work_cause ON pawl_work (cause, pipeline, id) WHERE class <> '';
 )";
 

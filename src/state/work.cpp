@@ -29,6 +29,23 @@ std::string id_list(Dialect dialect, std::span<const std::int64_t> ids) {
   return fmt::format(fmt::runtime(dialect == Dialect::sqlite ? "[{}]" : "{{{}}}"), fmt::join(ids, ","));
 }
 
+Result<std::vector<std::string>> queues_where(Tx& tx, std::string_view test) {
+  const std::string sql =
+      fmt::format("SELECT pipeline FROM pawl_work WHERE {} AND pipeline > $1 ORDER BY pipeline LIMIT 1", test);
+  std::vector<std::string> queues;
+  while (true) {
+    const Table next = PAWL_TRY(tx.indexed(sql, {queues.empty() ? "" : queues.back()}));
+    if (next.rows.empty()) return queues;
+    queues.push_back(next.rows[0][0].text());
+  }
+}
+
+// Given an equality, PostgreSQL may walk all rows by id in the hope of early matches.
+std::string after_in_queue(Dialect dialect, std::string_view queue, std::string_view id) {
+  if (dialect == Dialect::sqlite) return fmt::format("pipeline = {} AND id > {}", queue, id);
+  return fmt::format("pipeline <= {0} AND (pipeline, id) > ({0}, {1})", queue, id);
+}
+
 void Condition::add(std::string_view test, Value value) {
   parameters.push_back(std::move(value));
   sql += " AND " + fmt::format(fmt::runtime(test), fmt::format("${}", parameters.size()));

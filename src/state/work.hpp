@@ -45,6 +45,12 @@ inline constexpr std::string_view lease_lost = "its lease ran out: its process w
 
 [[nodiscard]] std::string id_list(Dialect dialect, std::span<const std::int64_t> ids);
 
+// Lists are read a queue at a time, from indexes that end in (pipeline, id), and merged. The first of these steps from
+// queue to queue in the index that `test` selects.
+[[nodiscard]] Result<std::vector<std::string>> queues_where(Tx& tx, std::string_view test);
+[[nodiscard]] std::string after_in_queue(Dialect dialect, std::string_view queue, std::string_view id);
+inline constexpr std::string_view queue_order = "pipeline, id";
+
 // The text of a WHERE clause, and its parameters.
 struct Condition {
   std::string sql = "true";
