@@ -21,7 +21,7 @@ export interface Chart {
 }
 
 const size = 1000;
-const mostSeries = 6;
+const mostSeries = 8;
 /** By the chart's title: the time that the pointer or the arrow keys are at. */
 const cursors = pageState<number>();
 
@@ -110,7 +110,7 @@ export function chart(given: Chart): Tree {
       "ul",
       { class: "legend" },
       legend,
-      active.length > shown.length && muted(`${active.length - shown.length} smaller`),
+      active.length > shown.length && tag("li", {}, muted(`and ${active.length - shown.length} smaller`)),
     ),
   );
 }

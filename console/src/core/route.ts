@@ -5,7 +5,7 @@ export interface Route {
   query: Record<string, string | undefined>;
 }
 
-/** A relative URL. An empty value is kept, since an empty cause is a choice too. */
+/** A relative URL, without the parameters that have no value. */
 export function address(path: (string | number)[], query: Query = {}): string {
   const pairs = Object.entries(query).flatMap(([name, value]) =>
     value === null || value === undefined ? [] : [`${name}=${encodeURIComponent(value)}`],

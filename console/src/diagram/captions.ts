@@ -22,7 +22,7 @@ const joined = (...parts: (string | false)[]) => parts.filter(Boolean).join(" ·
 export function captionOf({ kind, name }: Topology["nodes"][number], status: Status): Caption {
   const pipeline = kind === "pipeline" && named(status.pipelines, name);
   if (pipeline) {
-    const [rate, lag] = [pipelineRate(name), lagOf(pipeline)];
+    const [rate, lag] = [pipelineRate(name), lagOf(pipeline, compact)];
     return {
       href: hash(["pipelines", name]),
       state: pipeline.state,

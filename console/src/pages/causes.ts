@@ -26,9 +26,9 @@ export interface Failures {
   about: string;
   owner: string;
   staged: Staged["action"];
-  /** Keeps what the API can choose these by. */
+  /** Keeps what the API can choose these by. It takes an empty cause for any, so the count to confirm must too. */
   filterOf: (from: Pick<Filter, "pipeline" | "type" | "class" | "cause">) => Filter;
-  repairs: (choice: Choice) => Child;
+  repairs: (choose: () => Choice) => Child;
 }
 
 export const deadLetters: Failures = {
@@ -38,10 +38,10 @@ export const deadLetters: Failures = {
   about: "Records that a pipeline has set aside.",
   owner: "Pipeline",
   staged: "dlq replay",
-  filterOf: (from) => ({ pipeline: from.pipeline, class: from.class, cause: from.cause }),
-  repairs: (choice) => [
-    action("Replay", () => replay(choice)),
-    action("Discard", () => discard(choice), { class: "danger" }),
+  filterOf: (from) => ({ pipeline: from.pipeline, class: from.class, cause: from.cause || undefined }),
+  repairs: (choose) => [
+    action("Replay", () => replay(choose())),
+    action("Discard", () => discard(choose()), { class: "danger" }),
   ],
 };
 
@@ -52,8 +52,8 @@ export const incidents: Failures = {
   about: "Jobs that have no attempts left.",
   owner: "Job type",
   staged: "incident retry",
-  filterOf: (from) => ({ type: from.type, cause: from.cause }),
-  repairs: (choice) => action("Retry", () => retry(choice)),
+  filterOf: (from) => ({ type: from.type, cause: from.cause || undefined }),
+  repairs: (choose) => action("Retry", () => retry(choose())),
 };
 
 const mostCauses = 1000;
@@ -81,11 +81,7 @@ function causeTable(kind: Failures, causes: Cause[]): Child {
   if (causes.length === 0) return empty(`No ${kind.noun}s`, "Nothing is waiting to be repaired.");
   const members = (cause: Cause) =>
     link(hash([kind.path, "members"], kind.filterOf(cause)), cause.cause || "(none given)");
-  const repairs = (cause: Cause) => {
-    // Incidents cannot be chosen by class, so one cause's choice may cover two rows.
-    const alike = causes.filter((other) => other.cause === cause.cause);
-    return buttons(kind.repairs(choiceOf(kind, kind.filterOf(cause), alike)));
-  };
+  const repairs = (cause: Cause) => buttons(kind.repairs(() => choiceOf(kind, kind.filterOf(cause), causes)));
   return table(causes, (cause) => JSON.stringify([cause.pipeline, cause.type, cause.class, cause.cause]), [
     ["Count", (cause) => tag("strong", {}, grouped(cause.count)), "number"],
     ["Cause", members, "text"],
@@ -126,7 +122,14 @@ export function membersPage(kind: Failures, filter: Filter, list: Child): Page {
     parent: link(hash([kind.path]), kind.title),
     body: [
       stagedCard(kind.staged),
-      card("Chosen", buttons(muted(choice.name), kind.repairs(choice)), choice.description),
+      card(
+        "Chosen",
+        buttons(
+          muted(choice.name),
+          kind.repairs(() => choice),
+        ),
+        choice.description,
+      ),
       card("Oldest first", null, list),
     ],
   };

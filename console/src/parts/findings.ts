@@ -1,30 +1,20 @@
-import type { Finding } from "../api/status";
-import { capitalized } from "../core/format";
-import { hash } from "../core/route";
+import { type Finding, liveStatus, named } from "../api/status";
+
+import { hash, route } from "../core/route";
 import { type Child, tag, type Tree } from "../core/tree";
-import { badge, link } from "./basics";
+import { badge, link, muted } from "./basics";
 import { command } from "./copy";
 
-// The page on which the console does what the finding's command does.
+// The page on which the console does what the finding's command does, or else that of its subject.
 function remedy({ next, subject }: Finding): Child {
-  const option = (name: string) => new RegExp(`--${name} ([\\w.-]+)`).exec(next)?.[1];
   const go = (text: string, href: string) => link(href, text, { class: "remedy" });
-  switch (next.split(" ")[1]) {
-    case "dlq":
-      return go("Dead letters", hash(["dead-letters"]));
-    case "incident":
-      return go("Incidents", hash(["incidents"]));
-    case "job":
-      return go("Jobs", hash(["jobs"], { type: option("type"), state: option("state") }));
-    case "pipeline":
-      return go("Pipeline", hash(["pipelines", subject]));
-    case "topic":
-      return go("Topics", hash(["topics"]));
-    case "view":
-      return go("Views", hash(["views"]));
-    default:
-      return null;
-  }
+  const [, noun] = next.split(" ");
+  const type = /^job:(.*)/.exec(subject)?.[1];
+  if (noun === "dlq") return go("Dead letters", hash(["dead-letters"]));
+  if (noun === "incident") return go("Incidents", hash(["incidents"]));
+  if (noun === "job" || type) return go("Jobs", hash(["jobs"], { type, state: /--state (\w+)/.exec(next)?.[1] }));
+  const pipeline = named(liveStatus().value?.pipelines ?? {}, subject);
+  return pipeline && route().path[0] !== "pipelines" && go("Pipeline", hash(["pipelines", subject]));
 }
 
 export function findingList(findings: Finding[], withEvidence: boolean): Tree {
@@ -37,7 +27,8 @@ export function findingList(findings: Finding[], withEvidence: boolean): Tree {
       tag(
         "div",
         {},
-        tag("p", {}, tag("strong", {}, finding.subject), " ", capitalized(finding.summary)),
+        tag("p", {}, tag("strong", {}, finding.subject), " ", finding.summary),
+        !withEvidence && finding.severity === "problem" && muted(finding.evidence[0]),
         withEvidence && [tag("ul", { class: "evidence" }, evidence), finding.next !== "" && command(finding.next)],
       ),
       remedy(finding) ?? (!withEvidence && link(hash(["doctor"]), "Evidence", { class: "remedy" })),

@@ -25,8 +25,7 @@ export function pipelineActions(name: string, pipeline: Pipeline): Tree {
       body: tag("p", {}, pipelineChanges[verb]),
       async perform(send: (path: string) => Promise<Change>) {
         const { detail } = await send(address(["pipelines", name, verb.toLowerCase()]));
-        const done = { Pause: `Paused ${name}.`, Resume: `Resumed ${name}.`, Skip: `Told ${name} to skip a record.` };
-        return `${done[verb]} ${capitalized(detail)}`.trim();
+        return `${name}: ${detail}.`;
       },
     });
     return action(verb, question, { "aria-label": title });
@@ -36,8 +35,11 @@ export function pipelineActions(name: string, pipeline: Pipeline): Tree {
   return buttons(stuck && change("Skip"), change(state === "paused" || state === "failed" ? "Resume" : "Pause"));
 }
 
-export function lagOf({ lag_records: records, lag_bytes: size }: Pipeline): string | null {
-  if (records !== null) return grouped(records);
+export function lagOf(
+  { lag_records: records, lag_bytes: size }: Pipeline,
+  format: (records: number) => string = grouped,
+): string | null {
+  if (records !== null) return format(records);
   return size === null ? null : bytes(size);
 }
 
