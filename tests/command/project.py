@@ -32,10 +32,12 @@ def counts(**given):
 
 
 def eventually(condition):
-    deadline = time.monotonic() + 60
+    """It asks less often as it waits, since asking often starts a process, which slows down what is awaited."""
+    begun = time.monotonic()
     while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.01)
+        waited = time.monotonic() - begun
+        assert waited < 60, "it never happened"
+        time.sleep(min(0.01 + waited / 20, 0.1))
 
 
 class Project:
