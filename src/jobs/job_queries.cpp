@@ -12,14 +12,6 @@
 namespace pawl::detail {
 namespace {
 
-// One of `job_states`, given the parameter that holds the time. A timer that is due only lacks a runner to notice.
-std::string state_sql(std::string_view now) {
-  return fmt::format(R"(CASE state WHEN 'leased' THEN 'running' WHEN 'dead' THEN 'incident'
-    WHEN 'timer' THEN CASE WHEN run_at <= {} THEN 'ready' WHEN spent > 0 THEN 'retrying' ELSE 'scheduled' END
-    ELSE state END)",
-                     now);
-}
-
 // PostgreSQL takes no other text, and so holds none.
 std::string storable(const Tx& tx, const std::string& text) {
   if (tx.dialect() == Dialect::sqlite) return text;
@@ -80,7 +72,7 @@ Result<> add_page(Tx& tx, const JobFilter& filter, const Page& page, const std::
   const std::string sql = fmt::format(R"(
     SELECT id, pipeline, run_at, priority, exclusive_key, unique_key, business_key, {}, attempts, reason, {}, cause
     FROM pawl_work WHERE {} ORDER BY {} LIMIT $3)",
-                                      state_sql("$2"), page.payloads ? "payload, headers, history" : "NULL, NULL, NULL",
+                                      job_state_sql("$2"), page.payloads ? "payload, headers, history" : "NULL, NULL, NULL",
                                       condition.sql, order);
   const Table table =
       PAWL_TRY(order == queue_order ? tx.indexed(sql, condition.parameters) : tx.query(sql, condition.parameters));
@@ -132,6 +124,13 @@ Result<> add_pages_in(Tx& tx, JobFilter filter, const Page& page, const std::str
 
 }  // namespace
 
+std::string job_state_sql(std::string_view now) {
+  return fmt::format(R"(CASE state WHEN 'leased' THEN 'running' WHEN 'dead' THEN 'incident'
+    WHEN 'timer' THEN CASE WHEN run_at <= {} THEN 'ready' WHEN spent > 0 THEN 'retrying' ELSE 'scheduled' END
+    ELSE state END)",
+                     now);
+}
+
 std::string describe(const JobFilter& filter) {
   std::vector<std::string> parts;
   if (!filter.ids.empty()) parts.push_back(fmt::format("id {}", fmt::join(filter.ids, " ")));
@@ -158,7 +157,7 @@ Condition matching(const JobFilter& filter, const Tx& tx, Condition condition) {
   if (!filter.unique_key.empty()) condition.add("unique_key = {} AND state <> 'done'", storable(tx, filter.unique_key));
   if (!filter.state.empty()) {
     condition.parameters.emplace_back(microseconds_of(tx.now()));
-    condition.add(state_sql(fmt::format("${}", condition.parameters.size())) + " = {}", storable(tx, filter.state));
+    condition.add(job_state_sql(fmt::format("${}", condition.parameters.size())) + " = {}", storable(tx, filter.state));
   }
   condition.add_reason(filter.reason, tx.dialect());
   if (!filter.cause.empty()) condition.add("cause = {}", printable(filter.cause));
@@ -203,7 +202,7 @@ Result<std::map<std::string, JobCount>> count_by_state(Tx& tx, Duration overdue_
     SELECT pipeline, {}, count(*), count(*) FILTER (WHERE state IN ('timer', 'blocked', 'ready') AND run_at <= $2)
     FROM pawl_work WHERE job = 1 GROUP BY 1, 2
     UNION ALL SELECT 'job:' || type, 'incoming', count(*), 0 FROM pawl_enqueue GROUP BY 1)",
-                                                    state_sql("$1")),
+                                                    job_state_sql("$1")),
                                         {microseconds_of(tx.now()), microseconds_of(tx.now() - overdue_after)}));
   std::map<std::string, JobCount> counts;
   for (const Values& row : table.rows) {
