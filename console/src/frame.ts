@@ -69,8 +69,11 @@ function outage(): Child {
   const what =
     failure.status === 0
       ? [tag("strong", {}, "Pawl does not answer."), " It may have stopped, or the network may be down."]
-      : [tag("strong", {}, "Pawl cannot tell its status."), ` ${capitalized(failure.message).replace(/\.?$/, ".")}`];
-  const since = receivedAt && ` What you see is from ${clock(receivedAt)}.`;
+      : [
+          tag("strong", {}, "Pawl cannot tell its status."),
+          ` ${capitalized(failure.message).replace(/[^.?!]$/, "$&.")}`,
+        ];
+  const since = receivedAt && ` Figures in grey are from ${clock(receivedAt)}.`;
   return notice("bad", tag("span", {}, what, since, " This page keeps trying."), button("Try now", refresh));
 }
 

@@ -39,14 +39,11 @@ function system(status: Status): Child {
 export function overviewPage(): Page {
   const findings = liveFindings();
   const status = liveStatus();
-  // An old all-clear would mislead.
-  const doctor = findings.failure ? { failure: findings.failure } : findings;
+  // An old all-clear would mislead. While the store is down, the doctor still answers, and says so.
+  const doctor: typeof findings = findings.failure ? { failure: findings.failure } : findings;
+  const credible = !status.failure || (status.failure.status !== 0 && doctor.value?.items[0]?.severity === "problem");
   return {
     title: "Overview",
-    body: [
-      !status.failure && loaded(doctor, ({ items }) => worstFindings(items)),
-      stagedCard(),
-      loaded(status, system),
-    ],
+    body: [credible && loaded(doctor, ({ items }) => worstFindings(items)), stagedCard(), loaded(status, system)],
   };
 }
