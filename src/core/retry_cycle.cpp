@@ -34,7 +34,7 @@ Result<Duration> parse_retry_wait(std::string text) {
   std::erase_if(text, is_space);
   std::optional<Duration> wait = parse_iso_duration(text);
   if (!wait) wait = parse_duration(text);
-  if (wait && *wait != forever) return *wait;
+  if (wait && *wait != Duration::max()) return *wait;
   const std::string spelled = lower(text);
   const bool months = spelled.starts_with('p') && spelled.find_first_of("ym") < spelled.find('t');
   return fatal(fmt::format(": \"{}\" is not a wait such as 10s or PT5M{}", printable(text, 60),

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include "server/engine_rest/listing.hpp"
@@ -6,7 +7,7 @@ namespace pawl::detail {
 namespace {
 
 template <std::size_t... sizes>
-constexpr auto all_of(const std::array<ListFilter, sizes>&... parts) {
+constexpr auto together(const std::array<ListFilter, sizes>&... parts) {
   std::array<ListFilter, (sizes + ...)> all{};
   std::size_t at = 0;
   ((std::ranges::copy(parts, all.begin() + at), at += sizes), ...);
@@ -47,7 +48,7 @@ constexpr auto definition_filters = std::to_array<ListFilter>({{"processDefiniti
                                                                {"suspended", "d.suspended = 1"}});
 
 constexpr auto instance_filters =
-    all_of(by_definition,
+    together(by_definition,
            std::to_array<ListFilter>(
                {{"processInstanceIds", "i.id IN ({})"},
                 {"businessKey", "i.business_key = {}"},
@@ -59,14 +60,14 @@ constexpr auto instance_filters =
                 {"withIncident", "i.id IN (SELECT instance FROM pawl_work WHERE class <> '' AND state = 'dead')"}}));
 
 constexpr auto ended_instance_filters =
-    all_of(by_definition, std::to_array<ListFilter>({{"processInstanceId", "i.id = {}"},
+    together(by_definition, std::to_array<ListFilter>({{"processInstanceId", "i.id = {}"},
                                                      {"processInstanceBusinessKey", "i.business_key = {}"},
                                                      {"superProcessInstanceId", "i.parent = {}"},
                                                      {"finished", "i.ended_at IS NOT NULL"},
                                                      {"unfinished", "i.ended_at IS NULL"},
                                                      {"completed", "i.state = 'completed'"}}));
 
-constexpr auto user_task_filters = all_of(
+constexpr auto user_task_filters = together(
     by_definition, by_instance,
     std::to_array<ListFilter>(
         {{"taskDefinitionKey", "w.activity = {}"},
@@ -82,7 +83,7 @@ constexpr auto user_task_filters = all_of(
          {"suspended", "i.state = 'suspended'"}}));
 
 constexpr auto external_task_filters =
-    all_of(by_definition, by_instance, by_job_state,
+    together(by_definition, by_instance, by_job_state,
            std::to_array<ListFilter>(
                {{"externalTaskId", "CAST(w.id AS text) = {}"},
                 {"topicName", "w.pipeline = 'job:external:' || {}"},
@@ -92,7 +93,7 @@ constexpr auto external_task_filters =
                  "NOT ((w.state = 'leased' AND w.lease_end > {now}) OR (w.state = 'timer' AND w.run_at > {now}))"}}));
 
 constexpr auto job_filters =
-    all_of(by_definition, by_instance, by_job_state,
+    together(by_definition, by_instance, by_job_state,
            std::to_array<ListFilter>({{"jobId", "CAST(w.id AS text) = {}"},
                                       {"jobDefinitionId", "w.job_definition = {}"},
                                       {"withException", "w.reason IS NOT NULL"},
@@ -101,7 +102,7 @@ constexpr auto job_filters =
                                       {"messages", "coalesce(j.type, '') NOT LIKE 'timer%'"}}));
 
 constexpr auto job_definition_filters =
-    all_of(by_definition, std::to_array<ListFilter>({{"jobDefinitionId", "j.id = {}"},
+    together(by_definition, std::to_array<ListFilter>({{"jobDefinitionId", "j.id = {}"},
                                                      {"activityIdIn", "j.activity IN ({})"},
                                                      {"jobType", "j.type = {}"},
                                                      {"active", "j.suspended = 0"},
@@ -109,7 +110,7 @@ constexpr auto job_definition_filters =
                                                      {"withOverridingJobPriority", "j.priority IS NOT NULL"}}));
 
 constexpr auto incident_filters =
-    all_of(by_definition, by_instance,
+    together(by_definition, by_instance,
            std::to_array<ListFilter>(
                {{"incidentId", "CAST(w.id AS text) = {}"},
                 {"configuration", "CAST(w.id AS text) = {}"},
