@@ -216,12 +216,13 @@ def test_a_port_that_is_taken_ends_the_run_unless_listen_is_off(lite):
 def test_a_store_that_is_down_is_a_503_until_it_is_back(tmp_path, own_postgres):
     store = own_postgres("start")
     with Project(tmp_path, store) as pawl:
-        pawl.configure()
+        pawl.configure(top={"views": {"v": {"versions": ["p"]}}})
         api = Api(pawl).run()
         assert "pawl_store_up 1" in api.get("/metrics")
         own_postgres("stop")
         api.get("/api/dead-letters", 503)
         api.post("/api/pipelines/p/pause", 503)
+        api.post("/api/views/v/switch", 503, version="p", wait="0s")
         eventually(lambda: "pawl_store_up 0" in api.get("/metrics"))
         api.get("/readyz")
         own_postgres("start")

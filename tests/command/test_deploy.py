@@ -101,5 +101,5 @@ def test_the_manifests_pod_runs_its_settings_and_answers_its_probes(in_postgres)
     eventually(lambda: is_open(hook.port))
     assert hook.post(b'{"id": "a"}', {"Authorization": f"Bearer {secrets['webhook_token']}"}, "/orders") == 200
     api.token = ADMIN
-    assert api.pipeline("orders")["done"] == 1
+    eventually(lambda: api.pipeline("orders")["done"] == 1)
     api.stop()

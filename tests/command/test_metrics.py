@@ -124,6 +124,7 @@ def test_what_prometheus_has_scraped_equals_the_summary_of_the_run(pawl):
 def test_the_metrics_that_are_served_are_those_of_the_page_the_rules_and_the_dashboard(cluster, service):
     pawl = cluster.pawl
     cluster.configure(
+        {"partitions": 2},
         pipelines={
             "relay": {"source": {"outbox": "pawl_outbox"}, "sink": {"topic": cluster.orders}},
             "p": cluster.pipeline(),
@@ -230,6 +231,7 @@ def test_a_handler_shows_as_busy_then_as_down_then_as_failing_one_record(lite, s
     await_value(api, 1, "parked_records", pipeline="p")
     await_value(api, 2, "records_total", outcome="done")
     await_value(api, 1, "retries_total", pipeline="p")
+    lite.append("in.jsonl", numbers([4]))
     for name in ("waiting", "workers_busy", "queue_records", "queue_bytes", "failures_in_a_row"):
         await_value(api, 0, name, pipeline="p")
     assert value(api, "worker_busy_seconds_total", pipeline="p") > 0
