@@ -26,10 +26,12 @@ void check_calendar(Checker& checker, const Schedule& schedule) {
 
 void check_job_type(Checker& checker, const JobType& type) {
   checker.require(is_name(type.name, name_marks), {}, fmt::format("a job type's name must be {}", name_rule));
-  checker.require(type.name != bpmn_type && !type.name.starts_with(external_prefix), {},
-                  "the types bpmn and external:TOPIC are those of processes; choose another name");
+  checker.require(!type.name.starts_with(external_prefix), {},
+                  "the types external:TOPIC are those of processes; choose another name");
+  checker.require(type.name != bpmn_type || (!is_given(type.handler) && type.fields.empty() && type.setup.text.empty()),
+                  {}, "the type bpmn runs the steps of processes, so it takes no handler, fields or setup");
   checker.require(!std::holds_alternative<MessageSink>(type.handler), {"handler"}, "a message cannot be a handler");
-  checker.require(is_given(type.handler), {"handler"},
+  checker.require(is_given(type.handler) || type.name == bpmn_type, {"handler"},
                   "it needs a handler, such as `handler: {exec: [python3, notice.py]}`");
   checker.require(!std::holds_alternative<TableSink>(type.handler), {"handler"},
                   "a table cannot be a handler; write the INSERT in `sql`");

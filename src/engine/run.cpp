@@ -22,8 +22,13 @@ JobReport as_jobs(const PipelineReport& report) {
           .reason = report.reason};
 }
 
+// The runner of `bpmn_type`, unless that is among the job types.
+bool adds_process_runner(const Settings& settings) {
+  return settings.runs_processes.value_or(true) && std::ranges::count(settings.jobs, bpmn_type, &JobType::name) == 0;
+}
+
 bool runs_processes_at_once(const Settings& settings) {
-  return settings.runs_processes.value_or(!settings.processes.empty());
+  return adds_process_runner(settings) && settings.runs_processes.value_or(!settings.processes.empty());
 }
 
 }  // namespace
@@ -81,7 +86,7 @@ Run::Run(const Settings& settings, Store& store, std::optional<Duration> drain, 
   };
   for (const Pipeline& pipeline : settings.pipelines) add_runner(pipeline.name, pipeline, drain ? nullptr : &webhooks_);
   for (const JobType& type : settings.jobs) add_runner(queue_of(type.name), type);
-  if (settings.runs_processes.value_or(true)) add_runner(queue_of(bpmn_type), *find_job_type(settings, bpmn_type));
+  if (adds_process_runner(settings)) add_runner(queue_of(bpmn_type), *find_job_type(settings, bpmn_type));
   Lane* dormant = std::ssize(lanes_) > order_.pipelines ? &lanes_.back() : nullptr;
   StewardMode mode{.drain = drain, .lull = &lull_};
   if (dormant != nullptr) mode.on_processes = [this, dormant] { rouse(*dormant); };

@@ -180,7 +180,7 @@ class MicroServer final : public HttpServer {
     visitor.deadline = now_ + http_limits.request;
     const Owned<MHD_Response, MHD_destroy_response> made{
         MHD_create_response_from_buffer(response.body.size(), response.body.data(), MHD_RESPMEM_MUST_COPY)};
-    MHD_add_response_header(made.get(), "Content-Type", response.type);
+    if (response.status != MHD_HTTP_NO_CONTENT) MHD_add_response_header(made.get(), "Content-Type", response.type);
     for (const auto& [name, value] : response.headers) MHD_add_response_header(made.get(), name.c_str(), value.c_str());
     return MHD_queue_response(connection, response.status, made.get());
   }

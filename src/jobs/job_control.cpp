@@ -46,9 +46,8 @@ Result<> check_due_time(std::optional<Instant> run_at) {
 
 const JobType* find_job_type(const Settings& settings, std::string_view name) {
   static const JobType built_in{.name = std::string{bpmn_type}, .batch_size = 500};
-  if (name == bpmn_type) return &built_in;
   const auto found = std::ranges::find(settings.jobs, name, &JobType::name);
-  return found == settings.jobs.end() ? nullptr : &*found;
+  return found != settings.jobs.end() ? &*found : name == bpmn_type ? &built_in : nullptr;
 }
 
 Result<> declare_priorities(Tx& tx, const Settings& settings) {

@@ -169,6 +169,7 @@ Result<Explanations> check_settings(const Settings& settings) {
     if (!tried) warnings.push_back(tried.error().message);
   }
   for (const JobType& type : settings.jobs) {
+    if (type.name == bpmn_type) continue;
     try_program(type.handler, settings.directory, explanations.jobs.emplace_back(explain(settings, type)).warnings);
   }
   for (const Schedule& schedule : settings.schedules) explanations.schedules.push_back(explain(settings, schedule));

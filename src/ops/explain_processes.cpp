@@ -23,10 +23,12 @@ Result<Explanation> explain_processes(const Settings& settings) {
       delegates.insert(model->delegates.begin(), model->delegates.end());
     }
   }
-  Explanation explanation{.name = std::string{bpmn_type},
-                          .facts = {{"processes", join(keys)},
-                                    {"guarantee", "exactly once: all between two wait states commits with its job"},
-                                    {"retry", describe_retry(settings.retry) + ", unless the activity has a cycle"}}};
+  Explanation explanation{
+      .name = std::string{bpmn_type},
+      .facts = {{"processes", join(keys)},
+                {"guarantee", "exactly once: all between two wait states commits with its job"},
+                {"retry", describe_retry(find_job_type(settings, bpmn_type)->retry.value_or(settings.retry)) +
+                              ", unless the activity has a cycle"}}};
   for (const std::string& key : called) {
     if (std::ranges::count(keys, key) == 0)
       explanation.warnings.push_back(fmt::format("the process \"{}\" is called, and is in none of these files", key));

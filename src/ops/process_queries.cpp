@@ -34,7 +34,13 @@ Result<InstancePage> read_instances(Tx& tx, const InstanceFilter& filter) {
   add("i.definition = {}", filter.definition);
   add("i.business_key = {}", filter.business_key);
   add("i.state = {}", filter.state);
-  add("{} IN (SELECT value FROM " + each_activity(tx) + ")", filter.activity);
+  if (filter.incident) {
+    condition.add(
+        "i.id IN (SELECT instance FROM pawl_work WHERE class <> '' AND state = 'dead' AND {} IN ('', activity))",
+        printable(filter.activity));
+  } else {
+    add("{} IN (SELECT value FROM " + each_activity(tx) + ")", filter.activity);
+  }
   if (!filter.activity.empty() || filter.state == "active" || filter.state == "suspended")
     condition.sql += " AND i.ended_at IS NULL";
   condition.parameters.emplace_back(std::min(filter.limit, INT64_MAX - 1) + 1);

@@ -25,7 +25,8 @@ struct InstanceFilter {
   std::string definition{};
   std::string business_key{};
   std::string state{};
-  std::string activity{};  // That is active.
+  std::string activity{};  // That is active, or has the incident.
+  bool incident = false;
   std::int64_t below = INT64_MAX;
   std::int64_t limit = INT64_MAX;
 };

@@ -26,7 +26,7 @@ constexpr std::array number_rules{NumberRule{"limit", 1, 1000},          NumberR
                                   NumberRule{"partition", 0, INT32_MAX}, NumberRule{"offset"},
                                   NumberRule{"samples", 0, 1000},        NumberRule{"size", 1, 1'000'000'000},
                                   NumberRule{"growth", 1, 1000}};
-constexpr std::array<std::string_view, 4> flag_names{"all", "failed", "force", "change_columns"};
+constexpr std::array<std::string_view, 5> flag_names{"all", "failed", "incident", "force", "change_columns"};
 constexpr std::size_t ids_max = 1000;
 
 Result<> check_members(const JsonTree& object, std::string_view allowed);

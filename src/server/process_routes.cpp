@@ -16,6 +16,7 @@ Answer get_instances(const ApiCall& call) {
                                                                 .business_key = given.text("business_key"),
                                                                 .state = given.text("state"),
                                                                 .activity = given.text("activity"),
+                                                                .incident = given.flag("incident"),
                                                                 .below = given.number("after").value_or(INT64_MAX),
                                                                 .limit = call.limit()}));
   return list_json(rows_json(page.table), page.next);
@@ -44,7 +45,7 @@ std::span<const Route> process_routes() {
   static constexpr std::array routes{
       Route{"GET", "/api/processes", "", get_processes},
       Route{"GET", "/api/processes/{}", "", get_process},
-      Route{"GET", "/api/instances", "definition business_key state activity limit after", get_instances},
+      Route{"GET", "/api/instances", "definition business_key state activity incident limit after", get_instances},
       Route{"GET", "/api/instances/{}", "", get_instance},
       Route{"POST", "/api/instances/{}/payload", "", post_instance_payload},
       Route{"POST", "/api/instances/{}/set", "variables", post_variables},

@@ -22,7 +22,7 @@ Result<> Interpreter::occur(Execution& owner, const Wait& wait) {
     plan(Action::leave, owner);
   } else if (event.role == FlowNode::Role::ordinary) {  // It follows an event-based gateway.
     close_waits(owner);
-    note(owner, "end");
+    note(owner, "cancel");  // As Camunda has it.
     owner.activity = event.id;
     owner.stage = Execution::Stage::before;
     plan(Action::arrive, owner);
@@ -84,10 +84,6 @@ Result<> Interpreter::throw_error(Execution& thrower, const std::string& code, c
   if (!event.code_variable.empty()) PAWL_TRY(assign(*catcher->owner, event.code_variable, string_variable(code)));
   if (!event.message_variable.empty())
     PAWL_TRY(assign(*catcher->owner, event.message_variable, message.empty() ? Variable{} : string_variable(message)));
-  if (node.kind == FlowNode::Kind::error_end) {
-    note(thrower, "end");
-    thrower.stage = Execution::Stage::after;
-  }
   start_handler(*catcher->owner, *catcher->event);
   return {};
 }

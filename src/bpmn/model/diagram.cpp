@@ -106,7 +106,7 @@ class Drawing {
     std::map<int, int> rows;
     const int first_row = rows_used_;
     for (const XmlElement& child : scope.children) {
-      if (!is_flow_node(child)) continue;
+      if (!is_flow_node(child) || child.is("boundaryEvent")) continue;
       const int column = columns[child.id()];
       const int row = first_row + rows[column]++;
       rows_used_ = std::max(rows_used_, row + 1);
@@ -115,6 +115,15 @@ class Drawing {
       if (child.tag.ends_with("Gateway")) box.width = box.height = 50;
       box.x = 80 + 160.0 * column - box.width / 2;
       box.y = 80 + 120.0 * row - box.height / 2;
+      add_shape(child, boxes[child.id()] = box, std::nullopt, false);
+    }
+    std::map<std::string, int> attached;
+    for (const XmlElement& child : scope.children) {
+      if (!child.is("boundaryEvent")) continue;
+      const DrawnBox host = boxes[child.reference("attachedToRef")];
+      const double from_right = 40 + 38.0 * attached[child.reference("attachedToRef")]++;
+      const DrawnBox box{
+          .x = host.x + host.width - from_right, .y = host.y + host.height - 18, .width = 36, .height = 36};
       add_shape(child, boxes[child.id()] = box, std::nullopt, false);
     }
     return boxes;
