@@ -86,7 +86,8 @@ class Rest:
         response = connection.getresponse()
         text = response.read().decode()
         self.local.connection, self.local.idle_since = connection, datetime.now(UTC).timestamp()
-        return response.status, json.loads(text) if response.headers["Content-Type"] == "application/json" else text
+        is_json = text and response.headers["Content-Type"] == "application/json"
+        return response.status, json.loads(text) if is_json else text
 
     def must(self, method, path, body=None, headers=None, **query):
         status, reply = self.send(method, path, body, headers, **query)

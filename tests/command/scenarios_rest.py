@@ -72,7 +72,7 @@ def routes_of_applications(t):
     t.ask("GET", "/process-instance/count", processDefinitionKey=t.key)
     t.ask("GET", "/process-instance/{}", ids=ids)
     (child,) = t.rest.get(f"/process-instance/{t.instance}/activity-instances")["childActivityInstances"]
-    t.note("activity instance", [child[name] for name in ("activityId", "activityName", "activityType")])
+    t.note("activity instance", [child.get(name) for name in ("activityId", "activityName", "activityType")])
     t.ask("PUT", "/process-instance/{}/variables/n", {"value": 2, "type": "Long"}, ids=ids)
     t.ask("GET", "/process-instance/{}/variables/n", ids=ids)
     t.ask("DELETE", "/process-instance/{}/variables/n", ids=ids)

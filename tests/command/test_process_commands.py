@@ -220,7 +220,7 @@ def test_engine_rest_needs_the_token_and_refuses_other_sites(lite):
         return "Basic " + base64.b64encode(f"anyone:{password}".encode()).decode()
 
     assert statuses() == statuses(Authorization="Bearer wrong") == statuses(Authorization=basic("wrong")) == (401, 401)
-    assert statuses(Authorization=f"Bearer {reader}") == (200, 403)
+    assert statuses(Authorization=f"Bearer {reader}") == (403, 403)
     assert statuses(Authorization=f"Bearer {admin}") == statuses(Authorization=basic(admin)) == (200, 200)
     configure_processes(lite)
     rest = serve(lite)

@@ -90,8 +90,8 @@ class Transcript:
         }
 
     def activity_of(self, job):
-        (definition,) = self.rest.get("/job-definition", jobDefinitionId=job["jobDefinitionId"])
-        return definition["activityId"]
+        found = self.rest.get("/job-definition", jobDefinitionId=job["jobDefinitionId"])
+        return found[0]["activityId"] if found else "undefined"
 
     def describe(self, job):
         minutes = minutes_until(job["dueDate"]) if job["dueDate"] and job["retries"] else 0
