@@ -11,8 +11,8 @@ FROM debian:12-slim
 RUN apt-get update \
  && apt-get install -y --no-install-recommends \
       libavro23 libc6 libcctz2 libcsv3 libcurl4 libfmt9 libgcc-s1 libmicrohttpd12 libpcre2-8-0 libpq5 \
-      libprometheus-cpp-core1.0 libprotobuf32 librdkafka1 libsimdjson14 libspdlog1.10 libsqlite3-0 libssl3 libstdc++6 \
-      libyaml-cpp0.7 libzstd1 zlib1g \
+      libprometheus-cpp-core1.0 libprotobuf32 libpugixml1v5 librdkafka1 libsimdjson14 libspdlog1.10 libsqlite3-0 \
+      libssl3 libstdc++6 libyaml-cpp0.7 libzstd1 zlib1g \
       ca-certificates tzdata \
  && rm -rf /var/lib/apt/lists/* \
  && groupadd --gid 10001 pawl \
