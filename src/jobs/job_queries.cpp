@@ -69,11 +69,11 @@ Result<> add_page(Tx& tx, const JobFilter& filter, const Page& page, const std::
   Condition start{.sql = test, .parameters = {page.after_id, microseconds_of(tx.now()), page.size}};
   if (!queue.empty()) start.parameters.emplace_back(queue);
   const Condition condition = matching(filter, tx, start);
-  const std::string sql = fmt::format(R"(
+  const std::string sql = fmt::format(
+      R"(
     SELECT id, pipeline, run_at, priority, exclusive_key, unique_key, business_key, {}, attempts, reason, {}, cause
     FROM pawl_work WHERE {} ORDER BY {} LIMIT $3)",
-                                      job_state_sql("$2"), page.payloads ? "payload, headers, history" : "NULL, NULL, NULL",
-                                      condition.sql, order);
+      job_state_sql("$2"), page.payloads ? "payload, headers, history" : "NULL, NULL, NULL", condition.sql, order);
   const Table table =
       PAWL_TRY(order == queue_order ? tx.indexed(sql, condition.parameters) : tx.query(sql, condition.parameters));
   for (const Values& row : table.rows) jobs.push_back(job_in(row));

@@ -135,9 +135,11 @@ void Server::handle(HttpRequest request, Respond respond) {
   if (is_api(request)) {
     const std::size_t bytes = request.body.size();
     const Clearance role = gate_.admit_to_api(request).value();
-    clerks_.submit([this, role, request = std::move(request)](
-                       Desk& desk, const Respond& reply) { reply(answer_call(request, find_route(request).value(), role, desk, census_)); },
-                   std::move(answer), bytes);
+    clerks_.submit(
+        [this, role, request = std::move(request)](Desk& desk, const Respond& reply) {
+          reply(answer_call(request, find_route(request).value(), role, desk, census_));
+        },
+        std::move(answer), bytes);
   } else if (request.path == "/metrics") {
     scribe_.submit(
         [this](Desk& /*desk*/, const Respond& reply) {

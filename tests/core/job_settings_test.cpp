@@ -91,29 +91,30 @@ TEST(HandlerSettings, AMistakeNamesItsLine) {
   const std::string exec = "sink: {exec: prog}" + next_line;
   const std::string sql = "sink: {sql: x}" + next_line;
   const std::string http = "sink:\n      http: http://127.0.0.1/\n      ";
-  expect_mistakes(pipeline,
-                  {{"sink: {exec: a, sql: x}",
-                    "4: `sink` needs exactly one of `table`, `sql`, `each`, `topic`, `file`, `http` and `exec`"},
-                   {"sink: {exec: python3 a.py}", "4: no shell reads `exec`, so write a list"},
-                   {"sink: {exec: [a, [b]]}", "4: `exec` must be a program"},
-                   {"sink: {exec: []}", "4: pipeline \"p\": `exec` needs a program"},
-                   {"sink: {exec: a, headers: {b: c}}", "4: `headers` is for an `http` sink, and this one is `exec`"},
-                   {"sink: {exec: a, key: b}", "4: `key` is for a `table` sink, and this one is `exec`"},
-                   {"sink: {sql: x, key: b}", "4: `key` is for a `table` sink; with `sql`, write it in the SQL"},
-                   {"sink: {table: t, on_result: x}", "4: `on_result` is for an `http` or `exec` sink"},
-                   {"sink: {http: nowhere}", "4: pipeline \"p\": "},
-                   {"sink: {exec: a, timeout: 1s}\n    timeout: 1s", "5: `timeout` is also set in `sink`; keep one"},
-                   {sql + "timeout: 1s", "5: `timeout` is for an `http` or `exec` sink"},
-                   {sql + "transform: x", "5: pipeline \"p\": `transform` is for a sink that calls a handler"},
-                   {sql + "concurrency: 2", "5: pipeline \"p\": `concurrency` is for a sink that calls"},
-                   {sql + "rate: 2/s", "5: pipeline \"p\": `rate` is for a sink that calls"},
-                   {exec + "concurrency: 4097", "5: pipeline \"p\": `concurrency` must be from 1 to 4,096"},
-                   {exec + "timeout: 0", "5: pipeline \"p\": `timeout` must be above 0"},
-                   {exec + "fields: {Result: text}\n    on_result: x", "5: pipeline \"p\": with `on_result`"},
-                   {http + "timeout: 0", "6: pipeline \"p\": `timeout` must be above 0"},
-                   {http + "outcomes: {404: ignore}", "6: `404` must be one of done, ignored, retry"},
-                   {http + "outcomes: {missing: done}", "6: pipeline \"p\": "},
-                   {http + "headers: {a: [b]}", "6: `headers` must be a map of names and text"}});
+  expect_mistakes(
+      pipeline,
+      {{"sink: {exec: a, sql: x}",
+        "4: `sink` needs exactly one of `table`, `sql`, `each`, `topic`, `file`, `message`, `http` and `exec`"},
+       {"sink: {exec: python3 a.py}", "4: no shell reads `exec`, so write a list"},
+       {"sink: {exec: [a, [b]]}", "4: `exec` must be a program"},
+       {"sink: {exec: []}", "4: pipeline \"p\": `exec` needs a program"},
+       {"sink: {exec: a, headers: {b: c}}", "4: `headers` is for an `http` sink, and this one is `exec`"},
+       {"sink: {exec: a, key: b}", "4: `key` is for a `table` sink, and this one is `exec`"},
+       {"sink: {sql: x, key: b}", "4: `key` is for a `table` sink; with `sql`, write it in the SQL"},
+       {"sink: {table: t, on_result: x}", "4: `on_result` is for an `http` or `exec` sink"},
+       {"sink: {http: nowhere}", "4: pipeline \"p\": "},
+       {"sink: {exec: a, timeout: 1s}\n    timeout: 1s", "5: `timeout` is also set in `sink`; keep one"},
+       {sql + "timeout: 1s", "5: `timeout` is for an `http` or `exec` sink"},
+       {sql + "transform: x", "5: pipeline \"p\": `transform` is for a sink that calls a handler"},
+       {sql + "concurrency: 2", "5: pipeline \"p\": `concurrency` is for a sink that calls"},
+       {sql + "rate: 2/s", "5: pipeline \"p\": `rate` is for a sink that calls"},
+       {exec + "concurrency: 4097", "5: pipeline \"p\": `concurrency` must be from 1 to 4,096"},
+       {exec + "timeout: 0", "5: pipeline \"p\": `timeout` must be above 0"},
+       {exec + "fields: {Result: text}\n    on_result: x", "5: pipeline \"p\": with `on_result`"},
+       {http + "timeout: 0", "6: pipeline \"p\": `timeout` must be above 0"},
+       {http + "outcomes: {404: ignore}", "6: `404` must be one of done, ignored, retry"},
+       {http + "outcomes: {missing: done}", "6: pipeline \"p\": "},
+       {http + "headers: {a: [b]}", "6: `headers` must be a map of names and text"}});
 }
 
 TEST(HandlerSettings, NoMistakeQuotesASecret) {

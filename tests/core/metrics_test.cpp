@@ -29,7 +29,8 @@ TEST_P(Metrics, TheLibraryGivesWhatTheRunCountedAndWhatTheStoreHolds) {
   EXPECT_EQ(metric_in(metrics, "pawl_lag_bytes", {{"pipeline", "p"}}).value, 0);
   EXPECT_EQ(metric_in(metrics, "pawl_queue_records", {{"pipeline", "p"}}).value, 0);
   EXPECT_EQ(metric_in(metrics, "pawl_commit_seconds", {{"pipeline", "p"}}).buckets.at(12).count, 1);
-  EXPECT_THAT(prometheus_text(metrics), testing::HasSubstr("pawl_records_total{pipeline=\"p\",outcome=\"dead\"} 1\n"));
+  EXPECT_THAT(prometheus_text(metrics),
+              ::testing::HasSubstr("pawl_records_total{pipeline=\"p\",outcome=\"dead\"} 1\n"));
 }
 
 }  // namespace

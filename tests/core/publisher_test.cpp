@@ -26,7 +26,7 @@ TEST_P(Publishing, AReportSaysWhereTheEventIsStoredAsItWasGiven) {
   EXPECT_EQ(empty.partition, 2);
   EXPECT_EQ(orders.publish({.topic = topic, .payload = Payload::tombstone(), .partition = 2}).get().offset, 1);
 
-  EXPECT_THAT(prometheus_text(orders.metrics()), testing::HasSubstr("pawl_publish_seconds_count 3\n"));
+  EXPECT_THAT(prometheus_text(orders.metrics()), ::testing::HasSubstr("pawl_publish_seconds_count 3\n"));
 
   const Messages messages = stored();
   ASSERT_EQ(messages.size(), 3);

@@ -49,23 +49,23 @@ constexpr auto definition_filters = std::to_array<ListFilter>({{"processDefiniti
 
 constexpr auto instance_filters =
     together(by_definition,
-           std::to_array<ListFilter>(
-               {{"processInstanceIds", "i.id IN ({})"},
-                {"businessKey", "i.business_key = {}"},
-                {"businessKeyLike", "i.business_key LIKE {}"},
-                {"superProcessInstance", "i.parent = {}"},
-                {"rootProcessInstances", "i.parent IS NULL"},
-                {"active", "i.state = 'active'"},
-                {"suspended", "i.state = 'suspended'"},
-                {"withIncident", "i.id IN (SELECT instance FROM pawl_work WHERE class <> '' AND state = 'dead')"}}));
+             std::to_array<ListFilter>(
+                 {{"processInstanceIds", "i.id IN ({})"},
+                  {"businessKey", "i.business_key = {}"},
+                  {"businessKeyLike", "i.business_key LIKE {}"},
+                  {"superProcessInstance", "i.parent = {}"},
+                  {"rootProcessInstances", "i.parent IS NULL"},
+                  {"active", "i.state = 'active'"},
+                  {"suspended", "i.state = 'suspended'"},
+                  {"withIncident", "i.id IN (SELECT instance FROM pawl_work WHERE class <> '' AND state = 'dead')"}}));
 
 constexpr auto ended_instance_filters =
     together(by_definition, std::to_array<ListFilter>({{"processInstanceId", "i.id = {}"},
-                                                     {"processInstanceBusinessKey", "i.business_key = {}"},
-                                                     {"superProcessInstanceId", "i.parent = {}"},
-                                                     {"finished", "i.ended_at IS NOT NULL"},
-                                                     {"unfinished", "i.ended_at IS NULL"},
-                                                     {"completed", "i.state = 'completed'"}}));
+                                                       {"processInstanceBusinessKey", "i.business_key = {}"},
+                                                       {"superProcessInstanceId", "i.parent = {}"},
+                                                       {"finished", "i.ended_at IS NOT NULL"},
+                                                       {"unfinished", "i.ended_at IS NULL"},
+                                                       {"completed", "i.state = 'completed'"}}));
 
 constexpr auto user_task_filters = together(
     by_definition, by_instance,
@@ -82,40 +82,40 @@ constexpr auto user_task_filters = together(
          {"active", "i.state = 'active'"},
          {"suspended", "i.state = 'suspended'"}}));
 
-constexpr auto external_task_filters =
-    together(by_definition, by_instance, by_job_state,
-           std::to_array<ListFilter>(
-               {{"externalTaskId", "CAST(w.id AS text) = {}"},
-                {"topicName", "w.pipeline = 'job:external:' || {}"},
-                {"workerId", "w.worker = {}"},
-                {"locked", "(w.state = 'leased' AND w.lease_end > {now}) OR (w.state = 'timer' AND w.run_at > {now})"},
-                {"notLocked",
-                 "NOT ((w.state = 'leased' AND w.lease_end > {now}) OR (w.state = 'timer' AND w.run_at > {now}))"}}));
+constexpr auto external_task_filters = together(
+    by_definition, by_instance, by_job_state,
+    std::to_array<ListFilter>(
+        {{"externalTaskId", "CAST(w.id AS text) = {}"},
+         {"topicName", "w.pipeline = 'job:external:' || {}"},
+         {"workerId", "w.worker = {}"},
+         {"locked", "(w.state = 'leased' AND w.lease_end > {now}) OR (w.state = 'timer' AND w.run_at > {now})"},
+         {"notLocked",
+          "NOT ((w.state = 'leased' AND w.lease_end > {now}) OR (w.state = 'timer' AND w.run_at > {now}))"}}));
 
 constexpr auto job_filters =
     together(by_definition, by_instance, by_job_state,
-           std::to_array<ListFilter>({{"jobId", "CAST(w.id AS text) = {}"},
-                                      {"jobDefinitionId", "w.job_definition = {}"},
-                                      {"withException", "w.reason IS NOT NULL"},
-                                      {"executable", "w.state NOT IN ('dead', 'suspended') AND w.run_at <= {now}"},
-                                      {"timers", "j.type LIKE 'timer%'"},
-                                      {"messages", "coalesce(j.type, '') NOT LIKE 'timer%'"}}));
+             std::to_array<ListFilter>({{"jobId", "CAST(w.id AS text) = {}"},
+                                        {"jobDefinitionId", "w.job_definition = {}"},
+                                        {"withException", "w.reason IS NOT NULL"},
+                                        {"executable", "w.state NOT IN ('dead', 'suspended') AND w.run_at <= {now}"},
+                                        {"timers", "j.type LIKE 'timer%'"},
+                                        {"messages", "coalesce(j.type, '') NOT LIKE 'timer%'"}}));
 
 constexpr auto job_definition_filters =
     together(by_definition, std::to_array<ListFilter>({{"jobDefinitionId", "j.id = {}"},
-                                                     {"activityIdIn", "j.activity IN ({})"},
-                                                     {"jobType", "j.type = {}"},
-                                                     {"active", "j.suspended = 0"},
-                                                     {"suspended", "j.suspended = 1"},
-                                                     {"withOverridingJobPriority", "j.priority IS NOT NULL"}}));
+                                                       {"activityIdIn", "j.activity IN ({})"},
+                                                       {"jobType", "j.type = {}"},
+                                                       {"active", "j.suspended = 0"},
+                                                       {"suspended", "j.suspended = 1"},
+                                                       {"withOverridingJobPriority", "j.priority IS NOT NULL"}}));
 
 constexpr auto incident_filters =
     together(by_definition, by_instance,
-           std::to_array<ListFilter>(
-               {{"incidentId", "CAST(w.id AS text) = {}"},
-                {"configuration", "CAST(w.id AS text) = {}"},
-                {"incidentType",
-                 "CASE WHEN w.pipeline LIKE 'job:external:%' THEN 'failedExternalTask' ELSE 'failedJob' END = {}"}}));
+             std::to_array<ListFilter>(
+                 {{"incidentId", "CAST(w.id AS text) = {}"},
+                  {"configuration", "CAST(w.id AS text) = {}"},
+                  {"incidentType",
+                   "CASE WHEN w.pipeline LIKE 'job:external:%' THEN 'failedExternalTask' ELSE 'failedJob' END = {}"}}));
 
 }  // namespace
 
