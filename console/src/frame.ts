@@ -40,6 +40,7 @@ function navigation(): Tree {
       Object.values(jobs).map((type) => type.incidents),
     ),
     entry("jobs", "Jobs"),
+    entry("processes", "Processes"),
     entry("topics", "Topics"),
     entry("views", "Views"),
     entry("audit", "Audit log"),

@@ -8,6 +8,7 @@ import { jobPage } from "./job";
 import { incidentMembersPage, jobsPage } from "./jobs";
 import { overviewPage } from "./overview";
 import { pipelinePage } from "./pipeline";
+import { processesPage } from "./processes";
 import { topicPage, topicsPage } from "./topics";
 import { viewsPage } from "./views";
 
@@ -25,6 +26,8 @@ export function currentPage(): Page {
       return name === undefined ? causesPage(incidents) : incidentMembersPage();
     case "jobs":
       return name === undefined ? jobsPage() : jobPage(name);
+    case "processes":
+      return processesPage(route().path.slice(1));
     case "topics":
       return name === undefined ? topicsPage() : topicPage(name);
     case "views":

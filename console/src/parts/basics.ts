@@ -7,7 +7,7 @@ const tones: Record<Exclude<Tone, "quiet">, string[]> = {
   good: ["running", "done", "finished", "serving"],
   warning: ["paused", "suspended", "retrying", "blocked", "warning"],
   bad: ["failed", "stalled", "interrupted", "incident", "halted", "problem"],
-  busy: ["starting", "stopping", "ready", "queued", "note"],
+  busy: ["starting", "stopping", "ready", "queued", "note", "external"],
 };
 
 export function toneOf(state: string): Tone {
