@@ -110,7 +110,8 @@ def pawl(folder: Path) -> Iterator[Engine]:
         return time.perf_counter() - begun
 
     drain()
-    with subprocess.Popen([BINARY, "console", "--listen", f"127.0.0.1:{port}", "-c", settings]) as console:
+    serve = [str(BINARY), "console", "--listen", f"127.0.0.1:{port}", "-c", str(settings)]
+    with subprocess.Popen(serve, stdout=subprocess.DEVNULL) as console:
         try:
             while console.poll() is None and not is_open(port):
                 time.sleep(0.01)

@@ -26,7 +26,7 @@ DIFFERENCES = {
     "cron": {3: ["Sun"], 4: ["2080-01-01"]},
     # An incident is listed once, where it happened.
     "incident_in_a_called_process": {3: {"incidents": None}},
-    # What has finished is not active, and was not cancelled.
+    # What has finished is not active.
     "multi_instance_parallel": {2: {"active": ["a", "a", "a#multiInstanceBody"]}},
     "multi_instance_async": {3: {"active": ["a", "a#multiInstanceBody"]}},
     "multi_instance_scopes": {
@@ -34,11 +34,10 @@ DIFFERENCES = {
         5: {"active": ["c", "c", *CALLS]},
         7: {"active": ["c", *CALLS]},
     },
-    "event_based_gateway": {
-        2: {"visited": ["g", "paid", "ship", "start"]},
-        4: {"visited": ["g", "late", "remind", "start"]},
-    },
-    "error_boundaries": {12: {"visited": ["a", "handle", "in", "named", "raise", "start", "sub cancelled"]}},
+    # A link that catches is in the history.
+    "links_and_thrown_messages": {3: {"visited": ["end", "land", "none", "start", "told"]}},
+    # Nothing is serialised as Java does it.
+    "multi_instance_with_inputs_and_an_error": {2: {"variables": {"item": 'Object {"name":"y"}'}}},
     # Arithmetic on whole numbers is always Long, and Java's types are not worked out.
     "expressions": {5: "Long -3"},
     "variable_types": {2: {"reply": {"valueInfo": {"objectTypeName": "java.util.HashMap"}}}},
@@ -68,7 +67,7 @@ def patched(theirs, ours):
     if isinstance(theirs, list):
         return [patched(each, ours) for each in theirs]
     members = theirs | {name: patched(theirs.get(name), value) for name, value in ours.items()}
-    return {name: value for name, value in members.items() if value is not None}
+    return {name: value for name, value in members.items() if name not in ours or ours[name] is not None}
 
 
 def expected_of(name, recorded):

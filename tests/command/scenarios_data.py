@@ -13,6 +13,7 @@ from models import (
     mapping,
     node,
     process,
+    receive,
     start,
     subprocess,
     tag,
@@ -174,3 +175,33 @@ def multi_instance_scopes(t):
     t.start(items=["x", "y"])
     for _ in range(4):
         t.work("a")
+
+
+def call_with_local_variables(t):
+    passed = tag("c_in", variables="all", local=True), tag("c_out", source="result", target="mine", local=True)
+    local = mapping({"given": "${n}"}, {"got": "${mine}"})
+    t.deploy(line(t.key, call("c", "modest", local, *passed), user("u")), line("modest", external("a")))
+    t.start(n=1)
+    t.work("a", result=2)
+
+
+def multi_instance_with_inputs_and_an_error(t):
+    each = many(c_collection="${items}", c_elementVariable="item")
+    work = external("a", mapping({"label": "${loopCounter}:${item.name}"}), each, c_topic="${item.name}")
+    t.deploy(process(t.key, [start(), work, end()], [boundary("caught", "a", error()), user("mend")]))
+    t.start(items=[{"name": "x"}, {"name": "y"}])
+    t.throw("y", "E")
+
+
+def multi_instance_until(t):
+    t.deploy(line(t.key, user("u", many(5, until="${enough}", sequential=True)), task("quick", many(3)), user("after")))
+    t.start()
+    t.complete("u", enough=False)
+    t.complete("u", enough=True)
+
+
+def a_message_named_by_an_expression(t):
+    t.deploy(line(t.key, receive("r", "paid"), user("u")).replace('name="paid"', 'name="paid-${n}"'))
+    t.start(n=1)
+    t.send("paid-2")
+    t.send("paid-1")

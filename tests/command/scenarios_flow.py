@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from models import (
+    ASYNC,
     CAUGHT,
     TERMINATE,
     Flow,
@@ -17,6 +18,7 @@ from models import (
     manual,
     mapping,
     message,
+    node,
     on_event,
     parallel,
     process,
@@ -24,6 +26,7 @@ from models import (
     receive,
     start,
     subprocess,
+    tag,
     task,
     timer,
     user,
@@ -283,3 +286,71 @@ def event_subprocesses(t):
     t.start()
     t.throw("a", "E")
     t.complete("mend")
+
+
+def links_and_thrown_messages(t):
+    link = tag("linkEventDefinition", name="over")
+
+    def sent(topic):
+        return tag("messageEventDefinition", c_type="external", c_topic=topic)
+
+    throws = [
+        node("intermediateThrowEvent", name, xml) for name, xml in (("none", ""), ("told", sent("a")), ("jump", link))
+    ]
+    t.deploy(process(t.key, [start(), *throws], [catch("land", link), end("end", sent("b"))]))
+    t.start()
+    t.work("a")
+    t.work("b")
+
+
+def events_of_an_inner_scope(t):
+    inner = [
+        [start("in"), external("a"), end("out")],
+        on_event("on_error", [start("failed", error()), user("mend"), end("again", error("OUTER"))]),
+        on_event("on_stop", [start("stopped", message("stop")), end("over")]),
+        on_event("on_tick", [start("tick", timer("PT1H"), isInterrupting=False), end("tock")]),
+    ]
+    caught = [boundary("caught", "sub", error("OUTER")), user("handle")]
+    t.deploy(process(t.key, [start(), subprocess("sub", *inner), user("after")], caught))
+    t.start()
+    t.run("tick")
+    t.send("stop")
+    t.start()
+    t.throw("a", "E")
+    t.complete("mend")
+
+
+def a_loop_through_a_join(t):
+    t.deploy(
+        process(
+            t.key,
+            [
+                start(),
+                exclusive("top"),
+                parallel("fork"),
+                user("a"),
+                parallel("join"),
+                exclusive("g"),
+                Flow("${!again}"),
+                end(),
+            ],
+            ["fork", user("b"), "join"],
+            ["g", Flow("${again}"), "top"],
+        )
+    )
+    t.start()
+    for again in (True, False):
+        t.complete("a", again=again)
+        t.complete("b")
+
+
+def an_error_beside_other_branches(t):
+    inner = [
+        [start("in"), parallel("fork"), external("a"), parallel("join"), end("out")],
+        ["fork", task("later", **ASYNC), "join"],
+        ["fork", "join"],
+    ]
+    caught = [boundary("caught", "sub", error()), user("handle")]
+    t.deploy(process(t.key, [start(), subprocess("sub", *inner), end()], caught))
+    t.start()
+    t.throw("a", "E")

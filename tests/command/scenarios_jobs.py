@@ -1,8 +1,10 @@
 """Scenarios of async continuations, priorities, retries and delegates. `t` is a Transcript."""
 
 from models import (
+    ASYNC,
     CAUGHT,
     boundary,
+    call,
     catch,
     cycle,
     delegate,
@@ -16,6 +18,7 @@ from models import (
     parallel,
     process,
     start,
+    subprocess,
     task,
     timer,
     user,
@@ -117,3 +120,25 @@ def delegates(t):
 def delegate_without_async(t):
     t.deploy(line(t.key, delegate("d", "work")))
     t.start()
+
+
+def a_timer_that_fails(t):
+    t.deploy(line(t.key, catch("wait", timer("PT1H"), cycle("R2/PT5M"), **ASYNC), *failing("g")))
+    t.start(ok=False)
+    for _ in range(3):
+        t.run("wait")
+
+
+def async_scopes(t):
+    both = {"c_asyncBefore": True, "c_asyncAfter": True}
+    scopes = subprocess("sub", [start("in"), user("u")], **both), call("c", "brief", **both)
+    late = [boundary("late", "sub", timer("PT1H"), c_asyncAfter=True), end("cut")]
+    t.deploy(process(t.key, [start(), *scopes, end()], late), line("brief"))
+    t.start()
+    t.run("sub")
+    t.complete("u")
+    for name in ("sub", "c", "c"):
+        t.run(name)
+    t.start()
+    for name in ("sub", "late", "late"):
+        t.run(name)

@@ -16,7 +16,12 @@ client.subscribe("charge", async ({ task, taskService }) => {
   const { say, as_json: order } = task.variables.getAll();
   if (say === "fail") {
     const retries = (task.retries ?? 2) - 1;
-    await taskService.handleFailure(task, { errorMessage: "declined", errorDetails: "trace", retries, retryTimeout: 0 });
+    await taskService.handleFailure(task, {
+      errorMessage: "declined",
+      errorDetails: "trace",
+      retries,
+      retryTimeout: 0,
+    });
   } else if (say === "error") {
     await taskService.handleBpmnError(task, "REFUSED", "not today", new Variables().set("why", "limit"));
   } else {
