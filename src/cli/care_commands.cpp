@@ -67,9 +67,10 @@ Result<Exit> restore_command(const Invocation& invocation) {
   Desk desk = PAWL_TRY(desk_for(invocation));
   PAWL_TRY(vet_restore(desk, invocation.file));
   for (const Pipeline& pipeline : desk.settings().pipelines) {
-    if (const auto* sink = std::get_if<FileSink>(&pipeline.sink); sink != nullptr && sink->rotate > 0)
+    if (const auto* sink = std::get_if<FileSink>(&pipeline.sink); sink != nullptr && sink->rotate > 0) {
       fmt::print(stderr, "warning: before {} runs again, move away the files that it began after the backup\n",
                  pipeline.name);
+    }
   }
   PAWL_TRY(confirm(invocation, fmt::format("replace all of {}, your own tables too, with {}", desk.settings().store,
                                            invocation.file)));

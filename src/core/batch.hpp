@@ -170,6 +170,7 @@ struct Batch {
   [[nodiscard]] const Retry& retry_of(Row row, const Retry& usual) const {
     return claimed && claims[row].retry.attempts > 0 ? claims[row].retry : usual;
   }
+  void retry_of(Row row, Retry&& usual) const = delete;
   [[nodiscard]] std::int64_t part_number(Row row) const { return claimed ? claims[row].part_number : 0; }
   [[nodiscard]] bool fans_out(Row row) const { return !whole_parts && parts_of(row).size() > 1; }
   [[nodiscard]] std::span<const Part> parts_of(Row row) const {

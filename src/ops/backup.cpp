@@ -15,7 +15,7 @@ namespace {
 Result<std::filesystem::path> store_file(const Settings& settings, const std::filesystem::path& other,
                                          std::string_view instead) {
   if (is_postgres(settings.store)) return fatal(fmt::format("the store is PostgreSQL, so use {}", instead));
-  const std::filesystem::path store = store_address(settings);
+  std::filesystem::path store = store_address(settings);
   if (std::error_code ignored; equivalent(store, other, ignored)) return fatal(other.string() + " is the store itself");
   return store;
 }
@@ -58,9 +58,10 @@ Result<> vet_restore(Desk& desk, const std::filesystem::path& file) {
   if (!stat_file(file)) return fatal("there is no file " + file.string());
   const std::unique_ptr<Store> backup = open_store({.address = absolute(file), .foreign = true});
   const Result<int> version = transact(*backup->connect(), Access::read, store_version);
-  if (!version || *version == 0)
+  if (!version || *version == 0) {
     return fatal(
         fmt::format("{} cannot be restored: {}", file.string(), version ? "it is no store" : version.error().text()));
+  }
   if (!stat_file(store)) return {};
   // A store that cannot be read is the very one to replace.
   const LiveRunners runners = transact(desk.connection(), Access::read, read_live_runners).value_or(LiveRunners{});

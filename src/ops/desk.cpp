@@ -11,13 +11,24 @@
 namespace pawl::detail {
 
 Desk::Desk(Settings settings, std::shared_ptr<Store> store)
-    : settings_{std::move(settings)}, store_{std::move(store)}, connection_{store_->connect()} {}
+    : settings_{std::move(settings)},
+      store_{std::move(store)},
+      connection_{store_->connect()},
+      stays_prepared_{std::chrono::seconds{1}} {}
 
 Desk::Desk(Settings settings, Actor actor, Duration patience)
     : settings_{std::move(settings)},
       actor_{std::move(actor)},
       store_{open_store(settings_, patience)},
       connection_{store_->connect()} {}
+
+Result<> Desk::prepare() {
+  const Instant now = steady_clock().now();
+  if (now < prepared_until_) return {};
+  PAWL_TRY(prepare_store(settings_, *connection_));
+  prepared_until_ = now + stays_prepared_;
+  return {};
+}
 
 const Pipeline* Desk::find(const std::string& name) const { return find_pipeline(settings_, name); }
 

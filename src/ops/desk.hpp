@@ -38,14 +38,14 @@ class Desk {
   // Runs `work` in a transaction on an up-to-date store, and again if it loses a deadlock.
   template <class Work>
   [[nodiscard]] std::invoke_result_t<Work, Tx&> transact(Access access, const Work& work) {
-    PAWL_TRY(prepare_store(settings_, *connection_));
+    PAWL_TRY(prepare());
     return persist(*connection_, access, work);
   }
 
   // The same for a change to a database view, which gives way to readers: it is tried again for as long as `wait`.
   template <class Work>
   [[nodiscard]] std::invoke_result_t<Work, Tx&> insist(Duration wait, const Work& work) {
-    PAWL_TRY(prepare_store(settings_, *connection_));
+    PAWL_TRY(prepare());
     for (const Instant deadline = after(steady_clock().now(), wait);; std::this_thread::sleep_for(retry_pause)) {
       auto result = detail::transact(*connection_, Access::write, work);
       if (result || result.error().detail != lock_conflict) return result;
@@ -58,11 +58,14 @@ class Desk {
  private:
   static constexpr Duration retry_pause = std::chrono::milliseconds{200};
   [[nodiscard]] static Failure kept_waiting(const Error& cause, Duration wait);
+  [[nodiscard]] Result<> prepare();
 
   Settings settings_;
   Actor actor_;
   std::shared_ptr<Store> store_;
   std::unique_ptr<Connection> connection_;
+  Duration stays_prepared_{};  // A server does not look at the store's version for every request.
+  Instant prepared_until_{};
 };
 
 // Says that there is no such thing, and what there is.

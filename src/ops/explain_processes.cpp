@@ -34,9 +34,10 @@ Result<Explanation> explain_processes(const Settings& settings) {
       explanation.warnings.push_back(fmt::format("the process \"{}\" is called, and is in none of these files", key));
   }
   for (const std::string& name : delegates) {
-    if (find_job_type(settings, name) == nullptr)
+    if (find_job_type(settings, name) == nullptr) {
       explanation.warnings.push_back(
           fmt::format("the delegate \"{}\" is not under `jobs`, so another node must have it", name));
+    }
   }
   return explanation;
 }

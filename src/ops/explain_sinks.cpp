@@ -55,9 +55,10 @@ std::string describe_call(const HandlerSink& handler, std::string_view noun) {
 std::string describe_sink(const AnySink& sink, std::string_view noun) {
   if (const auto* handler = std::get_if<HandlerSink>(&sink)) return describe_call(*handler, noun);
   if (const auto* topic = std::get_if<TopicSink>(&sink)) return "publishes to the topic " + topic->topic;
-  if (const auto* message = std::get_if<MessageSink>(&sink))
+  if (const auto* message = std::get_if<MessageSink>(&sink)) {
     return fmt::format("sends the message \"{}\" to the instance whose business key is the key, or starts one",
                        message->message);
+  }
   if (const auto* file = std::get_if<FileSink>(&sink)) {
     return fmt::format("appends lines of JSON to {}{}", file->file == "-" ? "standard output" : file->file,
                        file->rotate > 0 ? ", in numbered files of " + size_text(file->rotate) : "");

@@ -50,9 +50,10 @@ Facts facts_of(const StoredJob& job, Reasons reasons) {
 
 std::string history_json(const std::vector<FailedAttempt>& history, Reasons reasons) {
   std::vector<std::string> items;
-  for (const auto& [attempt, time, reason] : history)
+  for (const auto& [attempt, time, reason] : history) {
     items.push_back(
         facts_json(with(reasons, {{"attempt", attempt}, {"time", timestamp_text(time)}, {"reason", reason}})).text());
+  }
   return json_array(items);
 }
 

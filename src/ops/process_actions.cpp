@@ -37,7 +37,7 @@ Result<> change_job_definition(Desk& desk, const std::string& id, const char* co
 
 Result<Deployed> deploy_resources(Desk& desk, const Deployment& deployment) {
   return desk.transact(Access::write, [&](Tx& tx) -> Result<Deployed> {
-    const Deployed deployed = PAWL_TRY(deploy(tx, deployment));
+    Deployed deployed = PAWL_TRY(deploy(tx, deployment));
     if (deployed.is_new)
       PAWL_TRY(audit(tx, desk.actor(), {"process deploy", deployment.name, "deployment " + deployed.id}));
     return deployed;

@@ -106,7 +106,8 @@ Result<bool> visit_records(TopicLog& log, const PartitionId& partition, std::int
   PAWL_TRY(scan_topic(log, std::move(scan), [&](std::span<const LogRun> runs) -> Result<bool> {
     for (const LogRun& run : runs) {
       for (const LogRecord& record : run.records) {
-        if ((more = limit-- == 0)) return false;
+        more = limit-- == 0;
+        if (more) return false;
         visit(record);
       }
     }

@@ -63,9 +63,10 @@ std::string complaint_about(const JsonTree& value, bool of_jobs) {
     return unless(std::ranges::count(job_states, value.text) > 0, "one of a job's states");
   if (name == "state")
     return unless(std::ranges::count(instance_states, value.text) > 0, "one of an instance's states");
-  if (name == "class")
+  if (name == "class") {
     return unless(value.text == "reject" || value.text == "conflict" || value.text == "retry",
                   "reject, conflict or retry");
+  }
   // An empty filter would choose all.
   return unless(value.kind == Kind::string && (name == "note" || !value.text.empty()), "text, and not empty");
 }

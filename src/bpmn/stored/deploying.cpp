@@ -45,9 +45,10 @@ Result<> subscribe_starts(Tx& tx, const Definition& definition) {
     if (start.kind != StartTrigger::Kind::message) continue;
     const std::string message = printable(start.message);
     const Value rival = PAWL_TRY(tx.value("SELECT key FROM pawl_starts WHERE message = $1", {message}));
-    if (!rival.is_null())
+    if (!rival.is_null()) {
       return reject(fmt::format(R"({}: the message "{}" starts the process "{}" already)", start.activity, message,
                                 rival.text()));
+    }
     PAWL_TRY(tx.execute("INSERT INTO pawl_starts VALUES ($1, $2, $3)", {message, definition.key, start.activity}));
   }
   return rows.save();
@@ -64,9 +65,10 @@ Result<> add_version(Tx& tx, const std::string& deployment, const Resource& reso
                       {definition.id, key, version, or_null(model->name), or_null(model->version_tag),
                        or_null(model->category), deployment, resource.name}));
   std::vector<Values> jobs;
-  for (const JobDefinition& job : model->job_definitions)
+  for (const JobDefinition& job : model->job_definitions) {
     jobs.push_back(
         {job_definition_id(definition.id, job), definition.id, job.activity, job.type, or_null(job.configuration)});
+  }
   PAWL_TRY(tx.insert("pawl_job_definitions (id, definition, activity, type, configuration)", jobs,
                      "ON CONFLICT DO NOTHING"));
   return subscribe_starts(tx, definition);

@@ -40,9 +40,10 @@ Result<> add_ready_tasks(Tx& tx, const TopicWish& wish, std::int64_t limit, std:
   Condition condition{.sql = "state = 'ready' AND pipeline = $1 AND wait > 0",
                       .parameters = {topic_queue(wish.topic), wish.required.empty() ? limit : tasks_searched_max}};
   if (!wish.business_key.empty()) condition.add("business_key = {}", printable(wish.business_key));
-  if (!wish.version_tag.empty())
+  if (!wish.version_tag.empty()) {
     condition.add("definition IN (SELECT id FROM pawl_definitions WHERE version_tag = {})",
                   printable(wish.version_tag));
+  }
   condition.add_any("definition IN ({})", wish.definitions);
   condition.add_any("definition IN (SELECT id FROM pawl_definitions WHERE key IN ({}))", wish.definition_keys);
   const Table table = PAWL_TRY(tx.indexed(

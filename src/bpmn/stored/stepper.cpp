@@ -55,6 +55,7 @@ Result<StepResult> Stepper::begin(Begin begin) {
   PAWL_TRY(require_active(begin.definition));
   const std::string id = begin.id = new_id(tx_.now());
   families_.try_emplace(id);
+  waits_.begin(id);
   return apply(id, std::move(begin));
 }
 
@@ -80,9 +81,10 @@ Result<> Stepper::note(const Stepped& stepped, const StoredFamily& stored, std::
   const Family& family = stepped.family;
   const auto touch = [&](const std::string& id) -> InstanceRow& {
     InstanceRow& row = rows_[id];
-    if (const Instance* live = family.instance(id); live != nullptr && row.instance.id.empty())
+    if (const Instance* live = family.instance(id); live != nullptr && row.instance.id.empty()) {
       row.instance = {
           .id = id, .definition = live->definition, .parent = live->parent, .business_key = live->business_key};
+    }
     return row;
   };
   for (const Instance& instance : stepped.begun) {
@@ -96,9 +98,10 @@ Result<> Stepper::note(const Stepped& stepped, const StoredFamily& stored, std::
   }
   if (!family.ended()) touch(family.root);
   const std::int64_t now = microseconds_of(tx_.now());
-  for (const Passage& passage : stepped.passages)
+  for (const Passage& passage : stepped.passages) {
     touch(passage.instance).history +=
         fmt::format("{} {} {} {}\n", now, passage.event, passage.type, printable(passage.activity));
+  }
   for (const Wait& wait : stepped.closed) {
     touch(wait.instance);
     if (wait.id != held) waits_.close(root_of(wait.instance), wait);

@@ -13,6 +13,8 @@ namespace pawl::detail {
 namespace {
 
 constexpr std::size_t wait_name_max = 1000;
+constexpr std::size_t state_column = 0;
+constexpr std::size_t head_column = 1;
 
 bool is_job(const Wait& wait) { return wait.kind != Wait::Kind::user && wait.kind != Wait::Kind::message; }
 
@@ -71,9 +73,10 @@ Result<Values> WaitRows::job_row(const Wait& wait, const ProcessJob& job) {
   const std::int64_t priority = own.priority.value_or(wait.priority != 0 ? wait.priority : type.priority.value_or(0));
   const bool external = wait.kind == Wait::Kind::external;
   const Result<Retry> cycle = wait.retry.empty() || external ? Retry{.attempts = 0} : parse_retry_cycle(wait.retry);
-  if (!cycle)
+  if (!cycle) {
     return failure(Outcome::retry, wait.activity + ": its failedJobRetryTimeCycle is no cycle such as R5/PT5M",
                    wait.retry);
+  }
 
   // A worker may keep an external task for long, and a timer must be able to interrupt that.
   const std::string key = wait.exclusive && !external ? job.family : "";
@@ -90,9 +93,10 @@ Result<Values> WaitRows::job_row(const Wait& wait, const ProcessJob& job) {
   const Value failed_at = dead ? now : Value{};
   Headers headers{{"process_instance", wait.instance}, {"activity", wait.activity}};
   if (!job.business_key.empty()) headers.emplace_back("business_key", job.business_key);
-  return Values{1,
+  return Values{state,
+                0,
+                1,
                 queue,
-                state,
                 priority,
                 priority,
                 microseconds_of(wait.due),
@@ -173,6 +177,20 @@ Result<> WaitRows::drop_start_timers(const std::string& key) {
   return {};
 }
 
+// The only job of a new family has no rival for its turn, so instances can start side by side, with no lock.
+void WaitRows::grant_first_turns() {
+  for (const std::string& family : begun_) {
+    std::vector<Values*> blocked;
+    for (auto job = jobs_.lower_bound({family, 0}); job != jobs_.end() && job->first.first == family; ++job) {
+      if (job->second[state_column].text() == "blocked") blocked.push_back(&job->second);
+    }
+    if (blocked.size() != 1) continue;
+    (*blocked[0])[state_column] = "ready";
+    (*blocked[0])[head_column] = 1;
+    keys_.erase(family);
+  }
+}
+
 Result<> WaitRows::save() {
   for (const auto& [family, wait] : closed_others_)
     PAWL_TRY(tx_.indexed("DELETE FROM pawl_waits WHERE family = $1 AND wait = $2", {family, wait}));
@@ -180,6 +198,7 @@ Result<> WaitRows::save() {
   for (auto& [key, row] : others_) rows.push_back(std::move(row));
   PAWL_TRY(tx_.insert("pawl_waits", rows));
 
+  grant_first_turns();
   if (!keys_.empty() || !closed_jobs_.empty()) PAWL_TRY(lock_turns(tx_));
   for (const auto& [family, wait] : closed_jobs_) {
     keys_.merge(keys_in(PAWL_TRY(tx_.indexed(work_sql(tx_.dialect(), R"(
@@ -190,9 +209,9 @@ Result<> WaitRows::save() {
   rows = std::move(start_timers_);
   for (auto& [key, row] : jobs_) rows.push_back(std::move(row));
   PAWL_TRY(tx_.insert(R"(
-    pawl_work (job, pipeline, state, priority, precedence, run_at, suspended, exclusive_key, business_key, payload, headers,
-               family, wait, instance, definition, activity, job_definition, created_at, own_attempts, own_cycle, class,
-               reason, cause, first_failed_at, last_failed_at))",
+    pawl_work (state, head, job, pipeline, priority, precedence, run_at, suspended, exclusive_key, business_key, payload,
+               headers, family, wait, instance, definition, activity, job_definition, created_at, own_attempts, own_cycle,
+               class, reason, cause, first_failed_at, last_failed_at))",
                       rows));
   PAWL_TRY(pass_turns(tx_, keys_));
   for (const auto& [queue, type] : queues_) PAWL_TRY(tx_.announce(queue));

@@ -29,6 +29,8 @@ class WaitRows {
  public:
   explicit WaitRows(Tx& tx) : tx_{tx} {}
 
+  // Says that no other transaction can know this family yet.
+  void begin(const std::string& family) { begun_.insert(family); }
   // It fails as `retry` if the model has given it what no row can hold.
   [[nodiscard]] Result<> open(const Family& family, const Wait& wait, bool suspended);
   // A job that somebody is committing is left to them. It does nothing once its wait is gone.
@@ -57,6 +59,7 @@ class WaitRows {
   [[nodiscard]] Result<Values> job_row(const Wait& wait, const ProcessJob& job);
   [[nodiscard]] Result<Override> override_of(const std::string& definition, const std::string& job_definition);
   [[nodiscard]] Result<Override> type_override(const std::string& queue);
+  void grant_first_turns();
 
   Tx& tx_;
   std::map<WaitKey, Values> jobs_;
@@ -65,6 +68,7 @@ class WaitRows {
   std::vector<WaitKey> closed_jobs_;
   std::vector<WaitKey> closed_others_;
   Keys keys_;
+  Keys begun_;
   std::map<std::string, std::map<std::string, Override>> overrides_;  // By definition, then job definition.
   std::map<std::string, Override> queues_;                            // Those that gain jobs.
 };

@@ -37,9 +37,10 @@ Result<Deployment> deployment_in(const HttpRequest& request) {
 
 RestAnswer post_deployment(const RestCall& call) {
   const Result<Deployed> deployed = deploy_resources(call.desk, PAWL_TRY(deployment_in(call.request)));
-  if (!deployed && deployed.error().outcome != Outcome::unavailable)
+  if (!deployed && deployed.error().outcome != Outcome::unavailable) {
     return rest_error(400, "ParseException",
                       "ENGINE-09005 Could not parse BPMN process. Errors: \n* " + deployed.error().text());
+  }
   const std::string id = PAWL_TRY(deployed).id;
   return call.desk.transact(Access::read, [&](Tx& tx) -> RestAnswer {
     JsonObject definitions;

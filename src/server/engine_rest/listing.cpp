@@ -81,7 +81,7 @@ Result<ListQuery> list_query(const Listing& listing, const Headers& query) {
 }
 
 // The time is a parameter, so that the statement stays the same.
-Result<Table> run_listed(const Desk& desk, Tx& tx, std::string sql, Values parameters) {
+Result<Table> run_listed(const Desk& desk, Tx& tx, const std::string& sql, Values parameters) {
   const Settings& settings = desk.settings();
   std::string attempts = "CASE w.pipeline WHEN '' THEN 0";
   for (const JobType& type : settings.jobs) {
@@ -101,9 +101,10 @@ Result<std::vector<JsonObject>> read_rows(const Desk& desk, Tx& tx, const Listin
       fmt::format(R"(SELECT {}, NULL AS "tenantId" FROM {} AND {} ORDER BY {} LIMIT ${} OFFSET ${})", listing.columns,
                   listing.from, query.condition.sql, query.order, parameters.size() - 1, parameters.size());
   const Table table = PAWL_TRY(run_listed(desk, tx, sql, parameters));
-  if (std::ssize(table.rows) > listed_max)
+  if (std::ssize(table.rows) > listed_max) {
     return fatal(
         fmt::format("that is more than {}; page with firstResult and maxResults", counted(listed_max, "result")));
+  }
   std::vector<JsonObject> objects;
   for (const Values& row : table.rows) {
     JsonObject& object = objects.emplace_back();

@@ -59,9 +59,10 @@ Result<std::string> task_json(const Desk& desk, Tx& tx, const LockedTask& task) 
   JsonTree tree =
       PAWL_TRY(JsonTree::parse(PAWL_TRY(read_one(desk, tx, external_task_listing, std::to_string(task.job))).text()));
   JsonObject object;
-  for (const JsonTree& member : tree.children)
+  for (const JsonTree& member : tree.children) {
     object.add_json(member.name,
                     member.name == "id" ? json_string(fmt::format("{}.{}", task.job, task.token)) : member.json());
+  }
   const auto& properties = task.definition->model->properties;
   const bool has_properties = task.wish->with_properties && properties.contains(task.activity);
   object.add_json("extensionProperties", has_properties ? headers_to_json(properties.at(task.activity)) : "{}");
