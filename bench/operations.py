@@ -198,7 +198,11 @@ def timed(work: Callable[[], Any]) -> float:
 
 
 def compared(small: Callable[[], Any], large: Callable[[], Any], rounds: int) -> str:
-    pairs = [(timed(small), timed(large)) for _ in range(rounds)]
+    """Takes at least two seconds, since one wait for a core outweighs a few quick requests."""
+    pairs: list[tuple[float, float]] = []
+    end = time.perf_counter() + 2
+    while len(pairs) < rounds or time.perf_counter() < end:
+        pairs.append((timed(small), timed(large)))
     return f"{1000 * median(b for _, b in pairs):,.1f} ms | {median(b / a for a, b in pairs):.2f}"
 
 
@@ -213,7 +217,7 @@ def lists(folder: Path, rounds: int) -> None:
                 for store in (small, large):
                     store.client.close()
                     store.client.connect()
-                rows.setdefault(title, []).append(compared(few, many, 3 * rounds))
+                rows.setdefault(title, []).append(compared(few, many, rounds))
         for command in ("status", "doctor"):
             figures = compared(partial(small.pawl, command), partial(large.pawl, command), min(rounds, 3))
             rows.setdefault(f"`pawl {command}`", []).append(figures)
