@@ -75,7 +75,7 @@ Result<> add_page(Tx& tx, const JobFilter& filter, const Page& page, const std::
     FROM pawl_work WHERE {} ORDER BY {} LIMIT $3)",
       job_state_sql("$2"), page.payloads ? "payload, headers, history" : "NULL, NULL, NULL", condition.sql, order);
   const Table table =
-      PAWL_TRY(order == queue_order ? tx.indexed(sql, condition.parameters) : tx.query(sql, condition.parameters));
+      PAWL_TRY(queue.empty() ? tx.query(sql, condition.parameters) : tx.indexed(sql, condition.parameters));
   for (const Values& row : table.rows) jobs.push_back(job_in(row));
   return {};
 }

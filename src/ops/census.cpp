@@ -101,7 +101,7 @@ SharedCensus CensusTaker::latest() const {
 
 SharedCensus CensusTaker::recent() {
   std::unique_lock lock{mutex_};
-  const std::int64_t wanted = quick_ && served_ > 0 ? ++asked_ : asked_;
+  const std::int64_t wanted = quick_ ? ++asked_ : asked_;
   changed_.notify_all();
   if (!changed_.wait_for(lock, census_patience, [&] { return stopping_ || served_ >= wanted; })) quick_ = false;
   return latest_;
