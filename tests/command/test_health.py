@@ -58,6 +58,9 @@ def test_a_runner_that_is_stuck_in_a_statement_is_wedged(pawl, port):
     pawl.append("in.jsonl", numbers([1]))
     eventually(lambda: port("/healthz") == (503, {"healthy": False, "runners": {"p": "wedged"}}))
     pawl.stop(node)
+    if pawl.postgres:  # The server must not go on with it, and keep its locks.
+        running = "SELECT 1 FROM pg_stat_activity WHERE query LIKE '%RECURSIVE%' AND pid <> pg_backend_pid()"
+        eventually(lambda: not pawl.rows(running))
 
 
 def test_lag_that_a_runner_does_not_see_is_wedged(lite, port):

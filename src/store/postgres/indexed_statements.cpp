@@ -5,18 +5,17 @@
 namespace pawl::detail {
 namespace {
 
-// A sort that cannot be avoided gets a huge cost, which would start the JIT compiler.
 constexpr std::string_view restrict_planner = R"(
   SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
          set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true),
          set_config('enable_sort', 'off', true), set_config('enable_incremental_sort', 'off', true),
-         set_config('jit', 'off', true), set_config('plan_cache_mode', 'force_generic_plan', true))";
+         set_config('plan_cache_mode', 'force_generic_plan', true))";
 
 constexpr std::string_view free_planner = R"(
   SELECT set_config('enable_seqscan', NULL, true), set_config('enable_bitmapscan', NULL, true),
          set_config('enable_hashjoin', NULL, true), set_config('enable_mergejoin', NULL, true),
          set_config('enable_sort', NULL, true), set_config('enable_incremental_sort', NULL, true),
-         set_config('jit', NULL, true), set_config('plan_cache_mode', NULL, true))";
+         set_config('plan_cache_mode', NULL, true))";
 
 }  // namespace
 

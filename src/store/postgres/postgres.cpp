@@ -18,7 +18,8 @@
 namespace pawl::detail {
 namespace {
 
-// Without the first, a frozen node would keep its locks for ever.
+// Without the first, a frozen node would keep its locks for ever. Without the last, which servers before version 14
+// and on Windows refuse, a killed node's statement would keep them until it ends.
 constexpr const char* session_settings = R"(
   SET idle_in_transaction_session_timeout = '10s';
   SET lock_timeout = {};
@@ -26,6 +27,8 @@ constexpr const char* session_settings = R"(
   SET TimeZone = 'UTC';
   SET DateStyle = 'ISO';
   SET jit = off;
+  DO $$ BEGIN SET client_connection_check_interval = '2s';
+  EXCEPTION WHEN undefined_object OR invalid_parameter_value THEN NULL; END $$;
 )";
 
 constexpr std::size_t copy_chunk = std::size_t{32} << 10U;
