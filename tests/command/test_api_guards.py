@@ -125,7 +125,9 @@ def test_no_get_shows_a_payload_and_each_request_for_one_is_audited(pawl):
     for _, template in routes("get"):
         ids = letters if template == "/api/dead-letters/{id}" else jobs if template == "/api/jobs/{id}" else [1]
         for path in (template.format(id=one, name="orders") for one in ids):
-            assert api.send("GET", path) == (404 if path in ("/api/staged/1", "/api/processes/1", "/api/instances/1") else 200)
+            assert api.send("GET", path) == (
+                404 if path in ("/api/staged/1", "/api/processes/1", "/api/instances/1") else 200
+            )
             assert PRIVATE not in api.text, path
     assert api.column("/api/audit", "action") == ["topic produce"]
 

@@ -63,7 +63,7 @@ def test_a_mirrored_dead_letter_comes_back_only_if_the_store_lacks_it(topics):
     pawl("dlq", "discard", "--all", "--yes")
     assert importing(topics, dlq, "--from", "earliest")["imported"] == 1
     (imported,) = pawl.json("dlq", "show", "--all")
-    assert imported == made | {"id": imported["id"]}
+    assert imported == made | {"id": imported["id"], "cause": "imported ({cause})".format_map(made)}
 
 
 def test_each_goes_to_the_pipeline_of_its_group_or_to_the_one_named(lite):

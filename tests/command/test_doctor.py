@@ -117,7 +117,7 @@ def test_a_timer_storm_and_a_hot_key(pawl):
     add(pawl, "--exclusive-key", "it's")
     assert "1,000 jobs fall due within one minute" in finding(pawl, "timer_storm")["text"]
     hot = finding(pawl, "hot_key")
-    assert "100 jobs wait behind one key the key is \"it's\"" in hot["text"]
+    assert '100 jobs wait behind one key the key is "it\'s"' in hot["text"]
     assert len(obey(pawl, hot, "--json").out.splitlines()) == 20
 
 
@@ -182,9 +182,12 @@ def test_the_session_that_blocks_postgres_and_the_oldest_transaction_are_named(i
 
 
 def test_a_slow_transaction(pawl):
-    slow = "WITH RECURSIVE c(i) AS (SELECT n FROM batch UNION ALL SELECT i + 1 FROM c WHERE i < 500000) SELECT max(i) FROM c"
+    rows = "SELECT n FROM batch UNION ALL SELECT i + 1 FROM c WHERE i < 500000"
+    slow = f"WITH RECURSIVE c(i) AS ({rows}) SELECT max(i) FROM c"
     pawl.write("in.jsonl", numbers([1]))
-    pawl.configure(top={"stall_time": "200ms"}, sink={"setup": "CREATE TABLE t (n INT)", "sql": f"INSERT INTO t {slow}"})
+    pawl.configure(
+        top={"stall_time": "200ms"}, sink={"setup": "CREATE TABLE t (n INT)", "sql": f"INSERT INTO t {slow}"}
+    )
     pawl.start()
     assert "its last transaction took" in finding(pawl, "database_slow")["summary"]
 
@@ -219,7 +222,9 @@ def test_kafka_records_in_the_last_fifth_of_their_retention(on_kafka):
     pawl, topic = on_kafka.pawl, on_kafka.orders
     on_kafka.run_as({"partitions": 1, "retention": "100m"})
     pawl("migrate")
-    on_kafka.kafka.produce(topic, [{"value": "{}", "timestamp": int(time.time() - ago * 60) * 1000} for ago in (90, 70)])
+    on_kafka.kafka.produce(
+        topic, [{"value": "{}", "timestamp": int(time.time() - ago * 60) * 1000} for ago in (90, 70)]
+    )
     assert "1 of them older than 1.3h" in finding(pawl, "checkpoint_expiring")["text"]
 
 
@@ -252,7 +257,8 @@ def test_dead_letters_are_grouped_by_cause_whatever_their_values(pawl):
 def test_a_cause_keeps_a_handlers_words_and_not_the_records(lite, reason, cause):
     handler = f"""import json, sys
 for line in sys.stdin:
-    print(json.dumps({{"outcome": "reject", "reason": {reason!r}.format(**json.loads(line)["payload"])}}), flush=True)"""
+    reason = {reason!r}.format(**json.loads(line)["payload"])
+    print(json.dumps({{"outcome": "reject", "reason": reason}}), flush=True)"""
     people = [{"name": name, "n": n, "customer": 1, "at": "example.org"} for n, name in enumerate(["Ann", "Zoë", "Al"])]
     configure_handler_pipeline(lite, people, sink={"exec": [sys.executable, "-c", handler]})
     lite.drain(code=3)

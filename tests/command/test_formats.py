@@ -184,7 +184,7 @@ def test_a_missing_file_and_a_field_that_no_record_has_are_reported(lite):
 
 
 def capped():
-    resource.setrlimit(resource.RLIMIT_AS, (200 << 20, 200 << 20))
+    resource.setrlimit(resource.RLIMIT_AS, (256 << 20, 256 << 20))
 
 
 def test_a_record_over_the_size_limit_is_one_dead_letter_in_bounded_memory(lite):

@@ -21,7 +21,7 @@ def test_an_added_job_is_shown_as_given_and_runs_once(pawl):
     assert pawl.json("job", "show", str(job)) == [
         {"id": job, "type": "mail", "state": "ready", "priority": 7, "run_at": "2020-03-04T08:30:00.000000Z"}
         | {"exclusive_key": "e", "unique_key": "u", "business_key": "b", "attempts": 0, "reason": None}
-        | {"history": [], "headers": {"trace": "a=b"}, "payload": '{"n": 1}'}
+        | {"cause": None, "history": [], "headers": {"trace": "a=b"}, "payload": '{"n": 1}'}
     ]
     assert drain_jobs(pawl) == {
         "mail": {"done": 1, "retried": 0, "incidents": 0},
