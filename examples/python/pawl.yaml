@@ -1,4 +1,3 @@
-# Try it:  pawl job add receipt '{"id": 17, "cents": 250}' && pawl run --drain && pawl sql "SELECT * FROM receipts"
 jobs:
   receipt:
     concurrency: 4

@@ -1,4 +1,4 @@
-"""The examples, as their comments say to run them."""
+"""The examples, as their READMEs and comments say to run them."""
 
 import shutil
 import subprocess
@@ -7,7 +7,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 import yaml
-from project import ROOT
+from pages import follows
+from project import ROOT, eventually
 
 
 def copy_example(pawl, name):
@@ -68,12 +69,11 @@ def test_a_leased_source_applies_a_message_that_comes_again_once(lite):
     assert (said, list((lite.folder / "spool").iterdir())) == (b"sum: 294\n", [])
 
 
-def test_a_python_handler_of_ten_lines(pawl):
+@follows("examples/python/README.md")
+def test_a_python_handler_of_ten_lines(pawl, reader):
     copy_example(pawl, "python")
     assert len((pawl.folder / "handler.py").read_text().splitlines()) == 10
-    pawl("job", "add", "receipt", '{"id": 17, "cents": 250}')
-    pawl("job", "add", "receipt", '{"id": 18, "cents": 0}')
-    pawl("run", "--drain", code=3)
+    reader.run_all()
     assert pawl.rows("SELECT * FROM receipts") == [(1, "receipt for order 17")]
     (incident,) = pawl.json("incident", "list")
     assert "there is nothing to pay" in incident["reason"]
@@ -110,3 +110,28 @@ def test_an_order_service_with_a_poison_event_that_is_mended_and_replayed(reques
     assert pawl.rows("SELECT * FROM revenue ORDER BY city") == [("Lima", "south", 900), ("Oslo", "north", 350)]
     notices = (pawl.folder / "notices.txt").read_text().splitlines()
     assert sorted(notices) == [f"o-{n} is on its way" for n in (1, 2, 3)]
+
+
+@follows("examples/orders/README.md")
+def test_the_order_service_goes_as_its_readme_says(lite, reader):
+    copy_example(lite, "orders")
+    assert "o-3 is on its way" in reader.run_all()
+    assert lite.rows("SELECT * FROM revenue ORDER BY city") == [("Lima", "south", 900), ("Oslo", "north", 350)]
+
+
+@follows("examples/approval/README.md")
+def test_an_approved_case_has_its_consequences_in_the_order_of_their_priorities(pawl, reader):
+    copy_example(pawl, "approval")
+    reader.run_all()
+    sent = (pawl.folder / "sent.txt").read_text().splitlines()
+    assert sent == [f"{party}: case 17 is approved" for party in ("regulator", "applicant", "analytics")]
+    assert [instance["state"] for instance in pawl.json("process", "list")] == ["completed"]
+
+
+@follows("examples/github/README.md")
+def test_a_signed_event_opens_an_issue(lite, reader):
+    start, send, read = reader.steps
+    reader.configure((ROOT / "examples/github/pawl.yaml").read_text())
+    start()
+    assert '"received"' in send()
+    eventually(lambda: ["me/app", "1"] in [line.split() for line in read().splitlines()])

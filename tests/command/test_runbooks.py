@@ -8,10 +8,8 @@ import subprocess
 import yaml
 from api import lines
 from operated import EXEC, HANDLER, called, listed
-from project import ROOT
+from pages import PAGES, follows
 
-PAGES = {name: (ROOT / f"docs/{name}.md").read_text() for name in ("api", "metrics", "deploying", "runbooks")}
-SECTIONS = dict(section.split("\n", 1) for section in PAGES["runbooks"].split("\n## ")[1:])
 REVENUE = {
     "source": {"topic": "orders"},
     "fields": {"id": "int", "city": "text"},
@@ -42,28 +40,13 @@ def arrive(pawl, orders=(), says=()):
         pawl.execute(f"INSERT INTO pawl_enqueue (type, payload, business_key) VALUES {', '.join(rows)}")
 
 
-def steps(pawl, title):
-    """For each block of commands, a function that runs it and returns what it printed."""
-    blocks = re.findall(r"```sh\n(.*?)```", SECTIONS[title], re.DOTALL)
-    return [
-        lambda block=block: "".join(pawl(*shlex.split(line)[1:]).out for line in block.splitlines()) for block in blocks
-    ]
-
-
 def sales(pawl):
     return pawl.column("SELECT id FROM sales ORDER BY id")
 
 
-def test_every_command_and_flag_that_the_pages_mention_exists(lite):
-    for mention in {mention for page in PAGES.values() for mention in re.findall(r"`pawl ([^`]+)`", page)}:
-        command = re.match(r"(?:pipeline|dlq|topic|view|job|incident) \w+|\w+", mention)[0]
-        usage = lite(*command.split(), "--help").out
-        assert re.search(rf"Usage: .*{command}", usage), mention
-        assert set(re.findall(r"--[\w-]+", mention)) <= set(re.findall(r"--[\w-]+", usage)), mention
-
-
-def test_a_runner_that_is_down_goes_on_past_its_bad_record(lite):
-    ask, skip = steps(lite, "A node or a runner is down")
+@follows("docs/runbooks.md#a-node-or-a-runner-is-down")
+def test_a_runner_that_is_down_goes_on_past_its_bad_record(lite, reader):
+    ask, skip = reader.steps
     shop(lite, [(1, "Oslo"), (2, "Atlantis"), (3, "Oslo")], on_failure="stop")
     lite("run", "--drain", code=1)
     assert "sales.region" in ask()
@@ -72,16 +55,17 @@ def test_a_runner_that_is_down_goes_on_past_its_bad_record(lite):
     assert sales(lite) == [1, 3]
 
 
-def test_work_that_was_held_for_a_dependency_is_done_afterwards(lite):
+@follows("docs/runbooks.md#a-dependency-is-down")
+def test_work_that_was_held_for_a_dependency_is_done_afterwards(lite, reader):
     shop(lite, says=["done"])
-    for step in steps(lite, "A dependency is down"):
-        step()
+    reader.run_all()
     lite("run", "--drain")
     assert called(lite) == [0]
 
 
-def test_a_backlog_is_explained_and_cleared_with_the_urgent_job_first(lite):
-    ask, resume = steps(lite, "Backlog")
+@follows("docs/runbooks.md#backlog")
+def test_a_backlog_is_explained_and_cleared_with_the_urgent_job_first(lite, reader):
+    ask, resume = reader.steps
     shop(lite, [(1, "Oslo")], ["done"] * 20)
     lite("pipeline", "pause", "revenue", "--note=moving house")
     lite("job", "suspend", "--type=receipt")
@@ -91,8 +75,9 @@ def test_a_backlog_is_explained_and_cleared_with_the_urgent_job_first(lite):
     assert (sales(lite), called(lite)[0], len(called(lite))) == ([1], 17, 20)
 
 
-def test_jobs_with_no_attempts_left_are_run_retried_and_cancelled(lite):
-    ask, repair = steps(lite, "Exhausted retries")
+@follows("docs/runbooks.md#exhausted-retries")
+def test_jobs_with_no_attempts_left_are_run_retried_and_cancelled(lite, reader):
+    ask, repair = reader.steps
     shop(lite, says=["reject"] * 3)
     lite("run", "--drain", code=3)
     assert "broken" in ask()
@@ -102,8 +87,9 @@ def test_jobs_with_no_attempts_left_are_run_retried_and_cancelled(lite):
     assert (called(lite)[3:], listed(lite)) == ([0, 1], [])
 
 
-def test_a_mass_retry_does_each_job_once(lite):
-    hold, retry = steps(lite, "Mass retry")
+@follows("docs/runbooks.md#mass-retry")
+def test_a_mass_retry_does_each_job_once(lite, reader):
+    hold, retry = reader.steps
     shop(lite, says=["reject"] * 21 + ["retry"] * 4)
     lite("run", "--drain", code=3)
     assert "21" in hold()
@@ -113,8 +99,9 @@ def test_a_mass_retry_does_each_job_once(lite):
     assert (sorted(called(lite)[25:]), listed(lite)) == (list(range(25)), [])
 
 
-def test_a_replay_applies_what_was_mended_and_discards_the_rest(lite):
-    ask, replay = steps(lite, "Replay")
+@follows("docs/runbooks.md#replay")
+def test_a_replay_applies_what_was_mended_and_discards_the_rest(lite, reader):
+    ask, replay = reader.steps
     shop(lite, [(1, "Lima"), (2, "Lima"), (3, "Lima"), (4, "Oslo")])
     lite("run", "--drain", code=3)
     arrive(lite, [(4, "Lima")])
@@ -126,8 +113,9 @@ def test_a_replay_applies_what_was_mended_and_discards_the_rest(lite):
     assert (sales(lite), lite.dead()) == ([1, 2, 3, 4], [])
 
 
-def test_an_upgrade_can_be_taken_back(lite):
-    back_up, upgrade, go_back = steps(lite, "Upgrade")
+@follows("docs/runbooks.md#upgrade")
+def test_an_upgrade_can_be_taken_back(lite, reader):
+    back_up, upgrade, go_back = reader.steps
     shop(lite, [(1, "Oslo")])
     lite("run", "--drain")
     back_up()
@@ -144,7 +132,9 @@ def test_after_pg_restore_kafka_is_read_again_and_tables_and_files_come_out_exac
     pawl = cluster.pawl
     export = cluster.pipeline("export", sink={"file": "out.jsonl"})
     cluster.configure(pipelines={"p": cluster.pipeline(), "export": export})
-    dump, restore = (shlex.split(line) for line in re.findall(r"`(pg_(?:dump|restore) .*?)`", PAGES["deploying"]))
+    dump, restore = (
+        shlex.split(line) for line in re.findall(r"`(pg_(?:dump|restore) .*?)`", PAGES["docs/deploying.md"])
+    )
     # The server's other schemas are other tests'.
     own = f"--schema={pawl.store.rpartition('%3D')[2]}"
     for n, command in ((1, [*dump, own]), (2, restore)):
