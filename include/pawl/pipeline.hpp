@@ -112,6 +112,7 @@ struct Pipeline {
   std::string key{};
   Sql where{};
   std::vector<std::string> dedupe{};
+  std::size_t dedupe_memory = std::size_t{256} << 20U;
   Processor processor{};
   Sql transform{};
   Sql setup{};

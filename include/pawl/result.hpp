@@ -28,10 +28,19 @@ enum class Outcome : std::uint8_t {
 
 // Any outcome but `done`, with its reason.
 struct Error {
+  // What a caller may act on beyond the outcome, so that none has to read the message.
+  enum class Kind : std::uint8_t {
+    other,
+    missing,        // What was asked for does not exist.
+    store_down,     // It is the store that is `unavailable`.
+    lock_conflict,  // Only another transaction is in the way.
+  };
+
   Outcome outcome = Outcome::fatal;
   std::string message{};            // Goes into logs, so it must not quote a record.
   std::string detail{};             // May quote the record: it goes only into the dead letter.
   std::optional<Duration> after{};  // With `retry`, `snooze` or `unavailable`: how long to wait.
+  Kind kind = Kind::other;
 
   // The message followed by the detail.
   [[nodiscard]] std::string text() const { return detail.empty() ? message : message + " (" + detail + ")"; }

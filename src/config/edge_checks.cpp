@@ -5,6 +5,7 @@
 
 #include "codec/csv.hpp"
 #include "config/checker.hpp"
+#include "config/lookups.hpp"
 #include "core/secrets.hpp"
 #include "handlers/handlers.hpp"
 #include "handlers/header_text.hpp"
@@ -113,7 +114,7 @@ void check_file_sink(Checker& checker, const Settings& settings, const Pipeline&
 
 void check_schema(Checker& checker, const Settings& settings, Format given, const Schema& schema, const Path& path) {
   const Format format = format_of(given, schema);
-  const bool registered = !settings.schema_registry.url.empty() && schema.registry;
+  const bool registered = uses_registry(settings, schema);
   checker.require(!is_binary(format) || registered || !schema.file.empty(), path,
                   fmt::format("{} needs a `schema`, or a `schema_registry` at the top", format_name(format)));
   checker.require(schema.message.empty() || format == Format::protobuf, path, "`message` is for Protobuf");
@@ -149,7 +150,7 @@ void check_formats(Checker& checker, const Settings& settings, const Pipeline& p
   checker.require(sink->format != Format::csv && sink->format != Format::tsv, {"sink", "format"},
                   "a topic's values cannot be CSV");
   check_schema(checker, settings, sink->format, sink->schema, {"sink", "schema"});
-  const bool asks = !settings.schema_registry.url.empty() && sink->schema.registry && publishes_with_schema(*sink);
+  const bool asks = uses_registry(settings, sink->schema) && publishes_with_schema(*sink);
   const bool by_topic = sink->schema.subject.empty() && sink->schema.naming != SubjectNaming::record;
   checker.require(!asks || !by_topic || !settings.kafka.empty() || !sink->topic.contains(topic_mark), {"sink", "topic"},
                   "in the store's log, {topic} needs a `subject` or `naming: record` in `schema`, since the registry "

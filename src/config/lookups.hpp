@@ -23,6 +23,9 @@ namespace pawl::detail {
 [[nodiscard]] std::string record_sql_of(const Pipeline& pipeline);
 
 [[nodiscard]] bool publishes_with_schema(const TopicSink& sink);
+[[nodiscard]] inline bool uses_registry(const Settings& settings, const Schema& schema) {
+  return schema.registry && !settings.schema_registry.url.empty();
+}
 [[nodiscard]] const Listen& webhook_port(const Settings& settings);
 
 // These give null if there is none.

@@ -35,6 +35,7 @@ class PipelineChecker {
     checker_.in_range(static_cast<std::int64_t>(pipeline_.batch.queue), 1, 64 * gibibyte, {"batch", "queue"});
     checker_.in_range(static_cast<std::int64_t>(pipeline_.limits.record_size), 1, gibibyte / 4,
                       {"limits", "record_size"});
+    checker_.in_range(static_cast<std::int64_t>(pipeline_.dedupe_memory), 1024, 16 * gibibyte, {"dedupe_memory"});
     checker_.in_range(pipeline_.limits.nesting, 1, 1000, {"limits", "nesting"});
     checker_.in_range(pipeline_.limits.columns, 1, 100'000, {"limits", "columns"});
     checker_.require(std::ssize(pipeline_.fields) <= pipeline_.limits.columns, {"fields"},

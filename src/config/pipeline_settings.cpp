@@ -95,6 +95,8 @@ Group pipeline_settings(Draft& draft) {
       sql("where", pipeline.where, "A condition over the fields. Records that do not meet it are ignored."),
       names("dedupe", pipeline.dedupe,
             "The fields that identify an event. A repeat is a duplicate, or with other content a conflict."),
+      size("dedupe_memory", pipeline.dedupe_memory,
+           "The memory for finding ids quickly, at 12 bytes each; from 1KiB to 16GiB. Ids past it are found slowly."),
       group("sink", sink_settings(draft),
             "What to do with them: one of `table`, `sql`, `each`, `topic`, `file`, `message`, `http` and `exec`. "
             "Required."),

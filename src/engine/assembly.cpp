@@ -253,6 +253,7 @@ Plan make_plan(const Settings& settings, const Pipeline& pipeline, const World& 
       std::holds_alternative<HandlerSink>(pipeline.sink) || (topic != nullptr && uses_kafka(settings));
 
   Plan plan{.policy = {.relation = relation,
+                       .dedupe_memory = pipeline.dedupe_memory,
                        .where = filter_of(pipeline),
                        .transform = pipeline.transform,
                        .topic_column = topic_column_of(pipeline),

@@ -1,6 +1,7 @@
 #include "engine/edges.hpp"
 
 #include "codec/decoder.hpp"
+#include "config/lookups.hpp"
 #include "engine/assembly.hpp"
 
 namespace pawl::detail {
@@ -17,7 +18,7 @@ TableOptions table_options(const Settings& settings, const Pipeline& pipeline) {
 PackingOptions packing_for(const Settings& settings, Format format, const Schema& schema, int nesting_max) {
   PackingOptions options{
       .format = format, .schema = schema, .directory = settings.directory, .nesting_max = nesting_max};
-  if (schema.registry && !settings.schema_registry.url.empty())
+  if (uses_registry(settings, schema))
     options.registry = std::make_shared<Registry>(settings.schema_registry, settings.directory);
   return options;
 }

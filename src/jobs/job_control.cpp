@@ -218,7 +218,7 @@ Result<const JobType*> JobControl::clear_to_run(std::int64_t id) {
     PAWL_TRY(lock_turns(tx));
     PAWL_TRY(expire_leases(tx));  // With no runner about, a killed one's jobs would pass for running.
     const std::vector<StoredJob> found = PAWL_TRY(read_jobs(tx, {.ids = {id}}, {.payloads = false}));
-    if (found.empty()) return fatal(fmt::format("there is no job {}; see `pawl job list`", id));
+    if (found.empty()) return missing(fmt::format("job {}; see `pawl job list`", id));
     const StoredJob& job = found.front();
     if (job.state == "running" || job.state == "done") return fatal(fmt::format("job {} is {}", id, job.state));
     const JobType* type = find_job_type(settings_, job.job.type);

@@ -7,6 +7,7 @@
 
 #include "codec/times.hpp"
 #include "core/check.hpp"
+#include "core/errors.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 
@@ -26,8 +27,8 @@ Result<Partitions> partitions_of(TopicLog& log, const std::string& topic) {
     std::vector<std::string> known;
     for (const auto& [name, partitions] : PAWL_TRY(log.topics())) known.push_back(name);
     const std::string hint = did_you_mean(topic, known);
-    return fatal(fmt::format("there is no topic \"{}\"{}", printable(topic, 300),
-                             hint.empty() ? "; declare it under `topics`, or use `pawl topic create`" : hint));
+    return missing(fmt::format("topic \"{}\"{}", printable(topic, 300),
+                               hint.empty() ? "; declare it under `topics`, or use `pawl topic create`" : hint));
   }
   Partitions partitions;
   for (int number = 0; number < *count; ++number) partitions.push_back({.topic = topic, .number = number});

@@ -17,7 +17,7 @@ Result<> require_known(const Desk& desk, Tx& tx, const DeadLetterFilter& filter)
   }
   for (const std::int64_t id : filter.ids) {
     if (PAWL_TRY(count_dead_letters(tx, {.ids = {id}})) == 0)
-      return fatal(fmt::format("there is no dead letter {}; see `pawl dlq list`", id));
+      return missing(fmt::format("dead letter {}; see `pawl dlq list`", id));
   }
   return {};
 }

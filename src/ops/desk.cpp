@@ -48,7 +48,7 @@ Failure Desk::kept_waiting(const Error& cause, Duration wait) {
 Failure unknown_name(std::string_view noun, std::string_view name, std::span<const std::string> known) {
   std::string hint = did_you_mean(name, known);
   if (hint.empty() && !known.empty()) hint = "; there are " + join(known);
-  return fatal(fmt::format("there is no {} \"{}\"{}", noun, printable(name), hint));
+  return missing(fmt::format("{} \"{}\"{}", noun, printable(name), hint));
 }
 
 Result<Table> read_audit(Desk& desk, std::int64_t limit, std::int64_t below_id) {

@@ -48,7 +48,7 @@ class Desk {
     PAWL_TRY(prepare());
     for (const Instant deadline = after(steady_clock().now(), wait);; std::this_thread::sleep_for(retry_pause)) {
       auto result = detail::transact(*connection_, Access::write, work);
-      if (result || result.error().detail != lock_conflict) return result;
+      if (result || result.error().kind != Error::Kind::lock_conflict) return result;
       if (steady_clock().now() >= deadline) return kept_waiting(result.error(), wait);
     }
   }
@@ -70,9 +70,6 @@ class Desk {
 
 // Says that there is no such thing, and what there is.
 [[nodiscard]] Failure unknown_name(std::string_view noun, std::string_view name, std::span<const std::string> known);
-
-// Whether an error is one of those that begin as `unknown_name`'s do.
-[[nodiscard]] inline bool is_missing(const Error& error) { return error.message.starts_with("there is no "); }
 
 [[nodiscard]] Result<Table> read_audit(Desk& desk, std::int64_t limit, std::int64_t below_id = INT64_MAX);
 // An audit entry by itself, for what is done outside the store's transactions.

@@ -51,7 +51,7 @@ void name_cells(const std::string& header, const ReadOptions& read, std::string&
 
 Result<JsonObject> disclose_dead_letter(Desk& desk, std::int64_t id) {
   const std::vector<DeadLetter> found = PAWL_TRY(page_of_dead_letters(desk, {.ids = {id}}, {}));
-  if (found.empty()) return fatal(fmt::format("there is no dead letter {}", id));
+  if (found.empty()) return missing(fmt::format("dead letter {}", id));
   DeadLetter letter = found.front();
   const std::string header = PAWL_TRY(desk.transact(Access::read, [id](Tx& tx) { return csv_header_of(tx, id); }));
   PAWL_TRY(
@@ -69,7 +69,7 @@ Result<JsonObject> disclose_dead_letter(Desk& desk, std::int64_t id) {
 Result<JsonObject> disclose_job(Desk& desk, std::int64_t id) {
   const JobFilter filter{.ids = {id}};
   std::vector<StoredJob> found = PAWL_TRY(PAWL_TRY(open_jobs(desk, filter)).page(filter, {}));
-  if (found.empty()) return fatal(fmt::format("there is no job {}", id));
+  if (found.empty()) return missing(fmt::format("job {}", id));
   PAWL_TRY(audit_afterwards(desk, {.action = "job show", .target = describe(filter), .detail = "saw the payload"}));
   StoredJob& stored = found.front();
   Redaction redaction{desk.settings().redact};
@@ -92,7 +92,7 @@ Result<JsonObject> disclose_record(Desk& desk, const PartitionId& partition, std
     if (record.offset == offset)
       message = {.value = copy_of(record.value), .key = copy_of(record.key), .headers = unpack_pairs(record.headers)};
   }));
-  if (!message) return fatal("there is no record " + origin);
+  if (!message) return missing("record " + origin);
   PAWL_TRY(audit_afterwards(desk, {.action = "topic consume", .target = origin, .detail = "saw the payload"}));
   Decoding decoding;
   for (const Pipeline& pipeline : desk.settings().pipelines) {

@@ -49,7 +49,7 @@ void explain_table(const TableSource& source, Explanation& explanation) {
 }
 
 std::string describe_schema(const Settings& settings, Format given, const Schema& schema) {
-  const bool registered = schema.registry && !settings.schema_registry.url.empty();
+  const bool registered = uses_registry(settings, schema);
   return fmt::format("{}{}{}", format_name(format_of(given, schema)), schema.file.empty() ? "" : " by " + schema.file,
                      registered ? ", with the ids of the registry at " + masked_url(settings.schema_registry.url) : "");
 }

@@ -24,7 +24,7 @@ Result<JobControl> open_jobs(Desk& desk, const JobFilter& filter) {
   const char* noun = filter.incident ? "incident" : "job";
   for (const std::int64_t id : filter.ids) {
     if (PAWL_TRY(jobs.count({.ids = {id}, .incident = filter.incident})) == 0)
-      return fatal(fmt::format("there is no {0} {1}; see `pawl {0} list`", noun, id));
+      return missing(fmt::format("{0} {1}; see `pawl {0} list`", noun, id));
   }
   return jobs;
 }

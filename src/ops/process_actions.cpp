@@ -26,7 +26,7 @@ Result<> change_job_definition(Desk& desk, const std::string& id, const char* co
   return desk.transact(Access::write, [&](Tx& tx) -> Result<> {
     if (PAWL_TRY(tx.execute(fmt::format("UPDATE pawl_job_definitions SET {} = $2 WHERE id = $1", column),
                             {printable(id), value})) == 0)
-      return fatal("there is no job definition " + printable(id, 100));
+      return missing("job definition " + printable(id, 100));
     return audit(
         tx, desk.actor(),
         {"job definition set", id, fmt::format("{} {}", column, value.is_null() ? "as in the model" : value.text())});
@@ -72,7 +72,7 @@ Result<StepResult> end_user_task(Desk& desk, const std::string& root, std::int64
   return desk.transact(Access::write, [&](Tx& tx) -> Result<StepResult> {
     Stepper stepper{tx};
     const Wait* task = PAWL_TRY(stepper.find_wait(root, wait));
-    if (task == nullptr || task->kind != Wait::Kind::user) return fatal("there is no such user task");
+    if (task == nullptr || task->kind != Wait::Kind::user) return missing("such user task");
     if (PAWL_TRY(stepper.find(root))->is_suspended(task->instance))
       return retry("the task's process instance is suspended");
     PAWL_TRY(audit_of(desk, tx, caller, {"process complete", task->instance, task->activity}));

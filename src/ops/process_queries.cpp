@@ -145,7 +145,7 @@ Result<InstanceDetail> describe_instance(Desk& desk, const std::string& id) {
   return desk.transact(Access::snapshot, [&id](Tx& tx) -> Result<InstanceDetail> {
     const Table own =
         PAWL_TRY(tx.query("SELECT variables, history FROM pawl_instances WHERE id = $1", {printable(id)}));
-    if (own.rows.empty()) return fatal("there is no process instance " + printable(id, 100));
+    if (own.rows.empty()) return missing("process instance " + printable(id, 100));
     InstanceDetail detail{.history = passages_in(own.rows[0][1].text())};
     detail.summary = PAWL_TRY(read_instances(tx, {.id = id})).table;
     detail.called =

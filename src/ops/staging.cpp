@@ -48,7 +48,7 @@ Result<std::optional<StagedProgress>> begin_staged(Desk& desk, const DeadLetterF
 Result<StagedProgress> find_staged(Desk& desk, std::int64_t id) {
   return desk.transact(Access::read, [id](Tx& tx) -> Result<StagedProgress> {
     const std::optional<StagedRetry> retry = PAWL_TRY(read_staged_retry(tx, id));
-    if (!retry) return fatal("there is no staged retry " + std::to_string(id));
+    if (!retry) return missing("staged retry " + std::to_string(id));
     return StagedProgress{.retry = *retry, .held_back = PAWL_TRY(count_held_back(tx, *retry))};
   });
 }

@@ -135,7 +135,7 @@ Result<ViewDiff> diff_view(Desk& desk, const DiffChoice& choice) {
     if (choice.version.empty() && name != diff.old) diff.next = name;
   }
   if (diff.next.empty() || diff.next == diff.old)
-    return fatal(fmt::format("there is no other version to compare \"{}\" with", printable(diff.old)));
+    return missing(fmt::format("other version to compare \"{}\" with", printable(diff.old)));
   const View* declared = find_view(desk.settings(), view.name);
   ComparisonTerms terms{.key = declared != nullptr ? declared->key : std::vector<std::string>{},
                         .decimals = decimal_fields(desk, diff.next),

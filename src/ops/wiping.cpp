@@ -34,8 +34,8 @@ Result<> wipe_table(Tx& tx, const std::string& table, Wipe wipe) {
 }
 
 Result<> wipe_state(Tx& tx, const std::string& name, Wipe wipe) {
-  for (const char* table :
-       {"pawl_checkpoints", "pawl_inbox", "pawl_work", "pawl_key_history", "pawl_recent_rows", "pawl_outputs"}) {
+  for (const char* table : {"pawl_checkpoints", "pawl_inbox", "pawl_inbox_pages", "pawl_work", "pawl_key_history",
+                            "pawl_recent_rows", "pawl_outputs"}) {
     PAWL_TRY(tx.execute(fmt::format("DELETE FROM {} WHERE pipeline = $1", table), {name}));
   }
   PAWL_TRY(tx.execute(wipe == Wipe::drop ? "DELETE FROM pawl_pipelines WHERE name = $1" : R"(

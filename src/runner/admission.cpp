@@ -6,14 +6,14 @@
 
 namespace pawl::detail {
 
-Admission::Admission(const Plan& plan, const std::string& pipeline)
+Admission::Admission(const Plan& plan, const std::string& pipeline, Inbox& inbox)
     : policy_{plan.policy},
       pipeline_{pipeline},
       relation_{narrow(policy_.relation, "pawl_where", policy_.where.text + " _seq", false)},
       filter_{policy_.where.text.empty()
                   ? Sql{}
                   : surround("SELECT _seq FROM pawl_where AS batch WHERE (", policy_.where, ")")},
-      inbox_{pipeline, policy_.relation.id},
+      inbox_{inbox},
       transform_{policy_},
       looks_up_{plan.sink->asynchronous() && inbox_.enabled()},
       follows_parked_{policy_.calls && !policy_.queue.jobs} {}

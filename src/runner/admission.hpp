@@ -16,7 +16,7 @@ namespace pawl::detail {
 // asynchronous sink a first look at the inbox, `transform`, and for a handler a look at what is parked.
 class Admission {
  public:
-  Admission(const Plan& plan, const std::string& pipeline);
+  Admission(const Plan& plan, const std::string& pipeline, Inbox& inbox);
 
   void resume(const PipelineRow& row);
   // Needs no store, and comes once for each batch.
@@ -40,7 +40,7 @@ class Admission {
   std::string pipeline_;
   Relation relation_;
   Sql filter_;
-  Inbox inbox_;
+  Inbox& inbox_;
   Transform transform_;
   bool looks_up_;
   bool follows_parked_;

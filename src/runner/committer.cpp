@@ -24,12 +24,12 @@ std::unexpected<Obstacle> stopped_at(const Batch& batch, Row row, const Error& c
 
 }  // namespace
 
-Committer::Committer(const Plan& plan, const World& world, Connection& connection)
+Committer::Committer(const Plan& plan, const World& world, Connection& connection, Inbox& inbox)
     : policy_{plan.policy},
       sink_{*plan.sink},
       world_{world},
       connection_{connection},
-      writing_{plan, world},
+      writing_{plan, world, inbox},
       pace_{static_cast<std::size_t>(policy_.batch.size), connection.dialect() == Dialect::sqlite ? 50ms : 1s},
       log_{world, policy_.queue.jobs
                       ? "further incidents are not logged for a while; `pawl incident list` shows them all"

@@ -18,7 +18,7 @@ namespace pawl::detail {
 
 class Committer {
  public:
-  Committer(const Plan& plan, const World& world, Connection& connection);
+  Committer(const Plan& plan, const World& world, Connection& connection, Inbox& inbox);
 
   // How many records to offer.
   [[nodiscard]] std::size_t limit(const Batch* batch = nullptr) const;

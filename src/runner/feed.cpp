@@ -13,14 +13,15 @@ constexpr Duration sated_wait = 50ms;
 
 }  // namespace
 
-Feed::Feed(const Plan& plan, const World& world, Connection& connection, std::optional<Duration> drain, Waker* waker)
+Feed::Feed(const Plan& plan, const World& world, Connection& connection, Inbox& inbox, std::optional<Duration> drain,
+           Waker* waker)
     : plan_{plan},
       world_{world},
       connection_{connection},
       drain_{drain},
       intake_{plan, world, drain, waker},
       work_{plan, world, connection},
-      admission_{plan, world.pipeline},
+      admission_{plan, world.pipeline, inbox},
       rate_{plan.policy.queue.rate} {}
 
 Result<> Feed::rewind(Tx& tx, bool take_over) {

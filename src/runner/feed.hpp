@@ -11,7 +11,8 @@ namespace pawl::detail {
 // Where a runner's records come from: its rows of the work table first, and then its source, if it has one.
 class Feed {
  public:
-  Feed(const Plan& plan, const World& world, Connection& connection, std::optional<Duration> drain, Waker* waker);
+  Feed(const Plan& plan, const World& world, Connection& connection, Inbox& inbox, std::optional<Duration> drain,
+       Waker* waker);
 
   [[nodiscard]] Result<> rewind(Tx& tx, bool take_over);
   // Lets go of the records that are no longer ours, and keeps the leases on the others.

@@ -26,11 +26,12 @@ struct Queueing {
   std::optional<std::int64_t> only{};                            // The one job to run, whatever its state.
 };
 
-// The settings of a pipeline or a job type that the runner acts on.
 enum class TopicColumn : std::uint8_t { unused, optional, required };
 
+// The settings of a pipeline or a job type that the runner acts on.
 struct Policy {
   Relation relation{};
+  std::size_t dedupe_memory = Pipeline{}.dedupe_memory;
   Sql where{};
   Sql transform{};
   TopicColumn topic_column = TopicColumn::unused;  // Of `transform`.

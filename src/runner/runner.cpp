@@ -24,9 +24,10 @@ Runner::Runner(Plan plan, World world, Connection& connection, RunMode mode)
       connection_{connection},
       mode_{mode},
       standing_{world_, plan_.policy.queue.jobs},
-      feed_{plan_, world_, connection, mode.drain, mode.waker},
+      inbox_{world_.pipeline, plan_.policy.relation.id, plan_.policy.dedupe_memory},
+      feed_{plan_, world_, connection, inbox_, mode.drain, mode.waker},
       flights_{plan_, world_, mode.drain, [this](BatchPtr batch) { feed_.recycle(std::move(batch)); }},
-      committer_{plan_, world_, connection},
+      committer_{plan_, world_, connection, inbox_},
       backoff_{world_.seed + 2} {
   if (mode_.lull != nullptr) mode_.lull->join(this);
 }
@@ -178,6 +179,7 @@ Progress<Instant> Runner::resume(Instant now) {
   }
   generation_ = row->generation;
   take_over_ = false;
+  inbox_.fall_behind();
   phase_ = Phase::work;
   next_heed_ = now;
   if (!stop_by_) standing_.become(State::running);
@@ -218,8 +220,9 @@ Result<> Runner::keep_house(Instant now) {
         PAWL_TRY(expire_done(tx, world_.pipeline, tx.now() - keep.jobs)))
       return false;
     if (keep.audit != forever) PAWL_TRY(expire_audit(tx, tx.now() - keep.audit));
-    return keep.inbox == forever ? true : expire_inbox(tx, world_.pipeline, tx.now() - keep.inbox);
+    return keep.inbox == forever ? true : inbox_.expire(tx, tx.now() - keep.inbox);
   }));
+  inbox_.fall_behind();  // A node that has no input of its own would otherwise not follow the others'.
   if (finished) next_housekeeping_ = now + housekeeping_interval;
   return {};
 }
@@ -260,11 +263,11 @@ Progress<std::optional<Instant>> Runner::tend(Instant now) {
     feed_.work().stir();
     if (mode_.lull != nullptr) mode_.lull->stir();
   }
-  if (now >= next_housekeeping_ && !stop_by_ && now < feed_.work().next_renewal()) {
-    PAWL_TRY(keep_house(now));
-    return now;
-  }
-  return std::nullopt;
+  const bool house_due = now >= next_housekeeping_;
+  if (!(house_due || inbox_.needs_upkeep()) || stop_by_ || now >= feed_.work().next_renewal()) return std::nullopt;
+  PAWL_TRY(house_due ? keep_house(now) : inbox_.keep_up(connection_));
+  has_moved_ = !house_due;
+  return now;
 }
 
 Progress<Instant> Runner::work(Instant now) {

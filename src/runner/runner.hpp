@@ -94,6 +94,7 @@ class Runner {
   Connection& connection_;
   RunMode mode_;
   Standing standing_;
+  Inbox inbox_;
   Feed feed_;
   Flights flights_;
   Committer committer_;

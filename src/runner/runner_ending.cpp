@@ -140,8 +140,9 @@ Instant Runner::end(State state, std::optional<Obstacle> why) {
     state = State::failed;
     why = failure_;
   }
-  const bool store_down = why ? why->error.outcome == Outcome::unavailable && why->error.message.contains("the store")
-                              : standing_.in_outage();
+  const bool unreachable =
+      why ? why->error.kind == Error::Kind::store_down || why->error.kind == Error::Kind::lock_conflict
+          : standing_.in_outage();
   failed_as_ = why ? why->error.outcome : Outcome::fatal;
   start_over(Phase::set_up);
   plan_.sink->close();  // No call may be open once its lease is given back.
@@ -151,7 +152,7 @@ Instant Runner::end(State state, std::optional<Obstacle> why) {
   Standing::Ending ending{.state = state, .why = why};
   if (state == State::stopped) ending.never_seen = feed_.admission().never_seen();
   // The store hears first, so that whoever sees the run end finds it there.
-  if (!store_down) {
+  if (!unreachable) {
     static_cast<void>(transact(connection_, Access::write, [&](Tx& tx) -> Result<> {
       if (PAWL_TRY(store_version(tx)) != latest_store_version()) return {};
       PAWL_TRY(feed_.work().let_go(tx));

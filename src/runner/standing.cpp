@@ -55,8 +55,10 @@ Vitals Standing::vitals() const {
 
 void Standing::set_failures(int failures) {
   world_.meter->failed_steps = failures_ = failures;
-  world_.meter->waiting = failures > 0 || service_;
+  show_waiting();
 }
+
+void Standing::show_waiting() const { world_.meter->waiting = failures_ > 0 || service_; }
 
 void Standing::become(State state) {
   if (state == report_.state) return;
@@ -81,7 +83,7 @@ void Standing::note_service(const std::optional<Outage>& outage, Instant now) {
   }
   if (!outage && service_) world_.info({.message = "going on after waiting " + duration_text(now - service_->since)});
   service_ = outage;
-  set_failures(failures_);
+  show_waiting();
 }
 
 void Standing::wait_for(std::optional<Obstacle> obstacle) {

@@ -49,6 +49,7 @@ class Standing {
  private:
   void log_totals() const;
   void set_failures(int failures);
+  void show_waiting() const;
 
   const World& world_;
   bool jobs_;

@@ -26,12 +26,12 @@ void add_all(Exceptions& exceptions, Rows rows, const Error& error) {
 
 }  // namespace
 
-Writing::Writing(const Plan& plan, const World& world)
+Writing::Writing(const Plan& plan, const World& world, Inbox& inbox)
     : policy_{plan.policy},
       sink_{*plan.sink},
       sequel_{plan.sequel.get()},
       world_{world},
-      inbox_{world.pipeline, policy_.relation.id},
+      inbox_{inbox},
       history_{world.pipeline, policy_.overwrite_key},
       backoff_{world.seed + 3} {}
 
@@ -152,7 +152,7 @@ Result<> Writing::retract(Tx& tx, const Retraction& retraction) {
     return fatal("the file's old rows cannot be removed: " + removed.error().message);
   }
   for (const Shard& shard : retraction.shards) {
-    PAWL_TRY(forget_partition(tx, world_.pipeline, shard.partition));
+    PAWL_TRY(inbox_.forget_file(tx, shard.partition));
     PAWL_TRY(forget_dead_letters(tx, world_.pipeline, shard.name));
   }
   return {};

@@ -28,7 +28,7 @@ struct Written {
 
 class Writing {
  public:
-  Writing(const Plan& plan, const World& world);
+  Writing(const Plan& plan, const World& world, Inbox& inbox);
 
   // Applies the rows whose verdict is `done`. Once past `deadline` it may leave some for later.
   [[nodiscard]] RowResult<Written> apply(Tx& tx, Batch& batch, Rows rows, Instant deadline);
@@ -51,7 +51,7 @@ class Writing {
   Sink& sink_;
   Sequel* sequel_;
   const World& world_;
-  Inbox inbox_;
+  Inbox& inbox_;
   KeyHistory history_;
   Backoff backoff_;
   RowList applied_;  // By the last `apply`.

@@ -12,7 +12,7 @@ namespace pawl::detail {
 
 Result<std::int64_t> ApiCall::id() const {
   if (const std::optional<std::int64_t> number = parse_number<std::int64_t>(name)) return *number;
-  return fatal(fmt::format("there is no \"{}\" here; an id is a whole number", printable(name, 100)));
+  return missing(fmt::format("\"{}\" here; an id is a whole number", printable(name, 100)));
 }
 
 std::expected<RouteMatch, HttpResponse> find_route(const HttpRequest& head) {
@@ -43,8 +43,7 @@ HttpResponse answer_call(const HttpRequest& request, const RouteMatch& match, Cl
   if (answer && route.method == "POST" && !route.path.ends_with("/payload")) census.outdate();
   if (answer) return {.body = *std::move(answer)};
   const Error& error = answer.error();
-  // A view that is not ready and a store that is down differ in whether anything else can be read.
-  const bool refused = route.may_be_refused && error.outcome == Outcome::unavailable && read_audit(desk, 1).has_value();
+  const bool refused = route.may_be_refused && error.kind != Error::Kind::store_down;
   const int status = error.outcome == Outcome::unavailable ? (refused ? 409 : 503) : is_missing(error) ? 404 : 400;
   return HttpResponse::error(status, without_secrets(error.message));
 }

@@ -50,7 +50,7 @@ Answer get_letters(const ApiCall& call) {
 
 Answer get_letter(const ApiCall& call) {
   const auto found = PAWL_TRY(page_of_dead_letters(call.desk, {.ids = {PAWL_TRY(call.id())}}, {.payloads = false}));
-  if (found.empty()) return fatal("there is no such dead letter any more");
+  if (found.empty()) return missing("such dead letter any more");
   return facts_json(facts_of(found.front(), Reasons::left_out)).text();
 }
 
@@ -90,7 +90,7 @@ Answer get_jobs(const ApiCall& call) {
 Answer get_job(const ApiCall& call) {
   const JobFilter filter{.ids = {PAWL_TRY(call.id())}};
   const std::vector<StoredJob> found = PAWL_TRY(PAWL_TRY(open_jobs(call.desk, filter)).page(filter, {}));
-  if (found.empty()) return fatal("there is no such job any more");
+  if (found.empty()) return missing("such job any more");
   JsonObject object = facts_json(facts_of(found.front(), Reasons::left_out));
   return object.add_json("history", history_json(found.front().history, Reasons::left_out)).text();
 }

@@ -139,8 +139,10 @@ class TableReader final : public Source {
     if (result) return result;
     Error& error = result.error();
     if (error.outcome != Outcome::unavailable) error.outcome = Outcome::fatal;
-    if (other_ && error.message.starts_with("the store"))
+    if (other_ && error.message.starts_with("the store")) {
       error.message.replace(0, std::size("the store") - 1, "`database`");
+      error.kind = Error::Kind::other;
+    }
     return result;
   }
 

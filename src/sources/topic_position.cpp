@@ -106,7 +106,7 @@ Result<std::vector<Checkpoint>> seek_topics(const TopicOptions& options, const C
   const std::size_t count = partitions.size();
   if (target.partition)
     std::erase_if(partitions, [&](const PartitionId& one) { return one.number != target.partition; });
-  if (partitions.empty()) return fatal(fmt::format("there is no partition {}", target.partition.value_or(0)));
+  if (partitions.empty()) return missing(fmt::format("partition {}", target.partition.value_or(0)));
   // The others would then pass for partitions that were added later, which are read from their beginning.
   if (stored.empty() && partitions.size() < count)
     return fatal("it has no checkpoints yet, so first move all its partitions with --to, or run it");

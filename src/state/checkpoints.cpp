@@ -20,7 +20,7 @@ Result<std::vector<Checkpoint>> load_checkpoints(Tx& tx, const std::string& pipe
 }
 
 Result<> save_checkpoint(Tx& tx, const std::string& pipeline, const Checkpoint& checkpoint) {
-  PAWL_TRY(tx.execute(R"(
+  PAWL_TRY(tx.indexed(R"(
     INSERT INTO pawl_checkpoints (pipeline, shard, part, next_offset, detail, updated_at) VALUES ($1, $2, $3, $4, $5, $6)
     ON CONFLICT (pipeline, shard) DO UPDATE
     SET part = excluded.part, next_offset = excluded.next_offset, detail = excluded.detail, updated_at = excluded.updated_at)",
@@ -46,10 +46,10 @@ Result<> Fence::take(Tx& tx, bool take_over) {
 
 Result<Hold> Fence::hold(Tx& tx) {
   if (held_in_ == tx.serial()) return Hold::held;
-  const std::int64_t raised = PAWL_TRY(tx.execute(
+  const Table raised = PAWL_TRY(tx.indexed(
       "UPDATE pawl_revisions SET revision = revision + 1 WHERE pipeline = $1 AND scope = $2 AND revision = $3",
       {pipeline_, scope_, revision_}));
-  if (raised == 0) return Hold::lost;
+  if (raised.changed == 0) return Hold::lost;
   held_in_ = tx.serial();
   return Hold::held;
 }

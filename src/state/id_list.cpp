@@ -1,8 +1,6 @@
 #include "state/id_list.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <cstring>
 
 namespace pawl::detail {
 
@@ -15,10 +13,6 @@ std::vector<HashedRow> hash_rows(const Batch& batch, Rows rows, const Columns& f
     identify(batch, row, fields, identity);
     hashed.push_back({.id = hash128(identity), .row = row});
   }
-  std::ranges::sort(hashed, [](const HashedRow& a, const HashedRow& b) {
-    const int order = std::memcmp(a.id.data(), b.id.data(), a.id.size());
-    return order != 0 ? order < 0 : a.row < b.row;
-  });
   return hashed;
 }
 
@@ -26,22 +20,18 @@ IdList::IdList()
     : relation_{.name = "pawl_ids",
                 .columns = {{.name = "n", .type = Type::integer, .field = 0},
                             {.name = "id", .field = 1, .binary = true},
-                            {.name = "content", .type = Type::integer, .field = 2},
-                            {.name = "part", .type = Type::integer, .field = 3},
-                            {.name = "seq", .type = Type::integer, .field = 4}}} {
+                            {.name = "seq", .type = Type::integer, .field = 2}}} {
   ids_.width = relation_.columns.size();
 }
 
-Result<> IdList::load(Tx& tx, const Batch& batch, std::span<const HashedRow> hashed) {
+Result<> IdList::load(Tx& tx, const Batch& batch, std::span<HashedRow> hashed) {
+  std::ranges::sort(hashed, {}, [](const HashedRow& one) { return view(one.id); });
   ids_.cells.clear();
   RowList all;
   all.reserve(hashed.size());
   for (const auto& [id, row] : hashed) {
-    const Entry& entry = batch.entries[row];
     all.push_back(static_cast<Row>(all.size()));
-    ids_.cells.insert(ids_.cells.end(),
-                      {Cell{std::int64_t{row}}, Cell{view(id)}, Cell{std::bit_cast<std::int64_t>(entry.content)},
-                       Cell{batch.shard_of(row).partition}, Cell{entry.seq}});
+    ids_.cells.insert(ids_.cells.end(), {Cell{std::int64_t{row}}, Cell{view(id)}, Cell{batch.entries[row].seq}});
   }
   const RowResult<> loaded = tx.connection().load(relation_, ids_, all);
   return loaded ? Result<>{} : Failure{loaded.error().error};

@@ -14,16 +14,16 @@ struct HashedRow {
   Row row = 0;
 };
 
-// The rows with a hash of some of their fields, in the order of the hashes, which keeps index writes together.
-// Parts are left out: their id is their record's, which is in the inbox already.
+// The rows with a hash of some of their fields. Parts are left out: their id is their record's, which is in the inbox
+// already.
 [[nodiscard]] std::vector<HashedRow> hash_rows(const Batch& batch, Rows rows, const Columns& fields);
 
-// Hashed rows as the relation pawl_ids (n, id, content, part, seq), where `n` is the row.
+// Hashed rows as the relation pawl_ids (n, id, seq), where `n` is the row.
 class IdList {
  public:
   IdList();
-  // `hashed` is borrowed as long as the relation is used.
-  [[nodiscard]] Result<> load(Tx& tx, const Batch& batch, std::span<const HashedRow> hashed);
+  // It sorts `hashed` by id, which keeps the work on an index together, and borrows it as long as the relation is used.
+  [[nodiscard]] Result<> load(Tx& tx, const Batch& batch, std::span<HashedRow> hashed);
 
  private:
   Relation relation_;

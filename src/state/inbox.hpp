@@ -1,12 +1,14 @@
 #pragma once
 
-// The ids that a pipeline has applied: 128 bits of a hash of each, with 64 of its content.
+// The ids that a pipeline has applied: 128 bits of a hash of each, with 64 of its content. As many as its memory is for
+// are in `IdPages`. Older ones have a row each in pawl_inbox, which is as exact, and much slower.
 
 #include <cstdint>
 #include <string>
 #include <vector>
 
 #include "state/id_list.hpp"
+#include "state/id_pages.hpp"
 
 namespace pawl::detail {
 
@@ -22,7 +24,7 @@ class Inbox {
  public:
   enum class Scope : std::uint8_t { store, store_and_rows };
 
-  Inbox(std::string pipeline, Columns id) : pipeline_{std::move(pipeline)}, id_{std::move(id)} {}
+  Inbox(std::string pipeline, Columns id, std::size_t memory_max);
 
   [[nodiscard]] bool enabled() const { return !id_.empty(); }
   [[nodiscard]] const Columns& id() const { return id_; }
@@ -31,16 +33,28 @@ class Inbox {
   [[nodiscard]] Result<Repeats> look_up(Tx& tx, const Batch& batch, Rows rows, Scope scope);
   // Stores the ids of `applied`, which are among the new rows of the `look_up` just before.
   [[nodiscard]] Result<> remember(Tx& tx, const Batch& batch, Rows applied);
+  [[nodiscard]] Result<> forget_file(Tx& tx, std::int64_t partition);
+  // Forgets some of the ids seen before `oldest`, and returns whether that was all of them.
+  [[nodiscard]] Result<bool> expire(Tx& tx, Instant oldest);
+
+  // Work that is better done between commits, a piece at a time, than inside one.
+  [[nodiscard]] bool needs_upkeep() const { return enabled() && (behind_ || pages_.overfull()); }
+  [[nodiscard]] Result<> keep_up(Connection& connection);
+  // Others may have committed much.
+  void fall_behind() { behind_ = true; }
 
  private:
+  class Sightings;
+
+  [[nodiscard]] Result<> look_among_spilled(Tx& tx, const Batch& batch, Sightings& sightings);
+
   std::string pipeline_;
   Columns id_;
+  IdPages pages_;
+  bool behind_ = true;
   std::vector<HashedRow> hashed_;
+  std::vector<HashedRow> unseen_;
   IdList list_;
 };
-
-// Forgets some of the ids seen before `oldest`, and returns whether that was all of them.
-[[nodiscard]] Result<bool> expire_inbox(Tx& tx, const std::string& pipeline, Instant oldest);
-[[nodiscard]] Result<> forget_partition(Tx& tx, const std::string& pipeline, std::int64_t partition);
 
 }  // namespace pawl::detail

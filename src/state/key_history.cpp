@@ -10,7 +10,7 @@ Result<bool> KeyHistory::needed(Tx& tx) const {
 }
 
 Result<RowList> KeyHistory::superseded(Tx& tx, const Batch& batch, Rows rows) {
-  const std::vector<HashedRow> hashed = hash_rows(batch, rows, key_);
+  std::vector<HashedRow> hashed = hash_rows(batch, rows, key_);
   PAWL_TRY(list_.load(tx, batch, hashed));
   const Table found = PAWL_TRY(tx.query(
       "SELECT n FROM pawl_ids WHERE seq < (SELECT seq FROM pawl_key_history WHERE pipeline = $1 AND id = pawl_ids.id)",
@@ -23,7 +23,7 @@ Result<RowList> KeyHistory::superseded(Tx& tx, const Batch& batch, Rows rows) {
 
 Result<> KeyHistory::note(Tx& tx, const Batch& batch, Rows applied) {
   if (applied.empty() || !PAWL_TRY(needed(tx))) return {};
-  const std::vector<HashedRow> hashed = hash_rows(batch, applied, key_);
+  std::vector<HashedRow> hashed = hash_rows(batch, applied, key_);
   PAWL_TRY(list_.load(tx, batch, hashed));
   PAWL_TRY(tx.execute(R"(
     INSERT INTO pawl_key_history (pipeline, id, seq) SELECT $1, id, max(seq) FROM pawl_ids WHERE true GROUP BY id

@@ -552,6 +552,20 @@ constexpr std::string_view processes = R"(
   CREATE INDEX pawl_work_family ON pawl_work (family, wait) WHERE family IS NOT NULL;
 )";
 
+constexpr std::string_view inbox_pages = R"(
+  -- See state/id_pages.hpp.
+  CREATE TABLE pawl_inbox_pages (
+    pipeline text NOT NULL,
+    number   bigint NOT NULL,
+    stamp    bigint NOT NULL,
+    part     bigint NOT NULL,
+    seen_at  bigint NOT NULL,
+    ids      {bytes} NOT NULL,
+    PRIMARY KEY (pipeline, number)
+  );
+  CREATE INDEX pawl_inbox_pages_expiry ON pawl_inbox_pages (seen_at, pipeline);
+)";
+
 constexpr std::array all{
     Migration{.name = "pipelines", .sql = pipelines},
     Migration{.name = "jobs",
@@ -566,6 +580,7 @@ constexpr std::array all{
               .sql = operations,
               .after = {.sqlite = sqlite_after_operations, .postgres = postgres_after_operations}},
     Migration{.name = "processes", .sql = processes},
+    Migration{.name = "inbox pages", .sql = inbox_pages},
 };
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include <pawl/pipeline.hpp>
 #include <pawl/value.hpp>
 
+#include "core/errors.hpp"
 #include "core/relation.hpp"
 
 namespace pawl::detail {
@@ -24,9 +25,6 @@ enum class Access : std::uint8_t {
   read_only,  // The database itself refuses every change.
   snapshot,   // Every statement reads the same state, and may sort more than fits into memory.
 };
-
-// The `detail` of an `unavailable` from PostgreSQL that only another transaction's lock has caused.
-inline constexpr std::string_view lock_conflict = "another transaction holds a lock";
 
 // Errors are classed by their code: `reject` if the data may be the cause, `unavailable` if waiting may help, and
 // otherwise `fatal`. One thread uses a connection at a time, through a Tx.

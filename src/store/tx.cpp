@@ -10,6 +10,16 @@
 #include "store/sql_text.hpp"
 
 namespace pawl::detail {
+namespace {
+
+// "($1, $2), ($3, $4)"
+std::string marks(std::size_t rows, std::size_t width) {
+  std::string text = "($1";
+  for (std::size_t i = 1; i < rows * width; ++i) text.append(i % width == 0 ? "), ($" : ", $") += std::to_string(i + 1);
+  return text + ')';
+}
+
+}  // namespace
 
 Tx::Tx(Connection& connection, Instant now) : connection_{&connection}, now_{now} {
   static std::atomic<std::uint64_t> last_serial{0};
@@ -91,18 +101,14 @@ Result<> Tx::announce(std::string_view queue) {
 }
 
 Result<> Tx::insert(std::string_view target, std::span<const Values> rows, std::string_view ending) {
-  const std::size_t rows_at_once = dialect() == Dialect::sqlite ? 1 : 100;  // SQLite has no round trips to save.
-  while (!rows.empty()) {
-    std::string sql = fmt::format("INSERT INTO {} VALUES ", target);
-    Values parameters;
-    for (std::size_t i = 0; i < rows_at_once && !rows.empty(); ++i, rows = rows.subspan(1)) {
-      for (const char* before = i == 0 ? "(" : ", ("; const Value& value : rows.front()) {
-        parameters.push_back(value);
-        sql += fmt::format("{}${}", std::exchange(before, ", "), parameters.size());
-      }
-      sql += ')';
+  // SQLite has no round trips to save. Powers of two leave PostgreSQL few statements to prepare.
+  for (std::size_t count = dialect() == Dialect::sqlite ? 1 : 128; !rows.empty(); count /= 2) {
+    if (count > rows.size()) continue;
+    const std::string sql = fmt::format("INSERT INTO {} VALUES {} {}", target, marks(count, rows[0].size()), ending);
+    for (Values joined; count <= rows.size(); rows = rows.subspan(count), joined.clear()) {
+      for (const Values& row : rows.first(count)) joined.insert(joined.end(), row.begin(), row.end());
+      PAWL_TRY(indexed(sql, joined));
     }
-    PAWL_TRY(execute(sql.append(" ").append(ending), parameters));
   }
   return {};
 }

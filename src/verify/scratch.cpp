@@ -35,7 +35,7 @@ Result<> Scratch::commit() {
     if (!outer_) PAWL_TRY(real_->commit());
     nested_ = false;
   }
-  return crash == Crash::none ? Result<>{} : unavailable("the store: a crash on purpose");
+  return crash == Crash::none ? Result<>{} : store_down("a crash on purpose");
 }
 
 void Scratch::rollback() {

@@ -40,7 +40,7 @@ class Comparer {
     const ColumnInfos old = PAWL_TRY(tx_.columns_of(terms_.old_table));
     const ColumnInfos next = PAWL_TRY(tx_.columns_of(terms_.new_table));
     if (old.empty() || next.empty())
-      return fatal(fmt::format("there is no table \"{}\"", old.empty() ? terms_.old_table : terms_.new_table));
+      return missing(fmt::format("table \"{}\"", old.empty() ? terms_.old_table : terms_.new_table));
     result_.columns = column_changes(old, next, tx_.dialect());
     std::vector<std::string> names;
     for (const ColumnInfo& column : old) {

@@ -189,10 +189,8 @@ Result<> require_fresh_readers(Tx& tx, const StoredView& view) {
       AND name = $1 AND age(backend_xmin) >= age(pawl_views.xmin))",
                                           {view.name}));
   if (process.is_null()) return {};
-  return failure(
-      Outcome::unavailable,
-      fmt::format("PostgreSQL's process {} still sees the view as it was before its last change", process.text()),
-      std::string{lock_conflict});
+  return lock_conflict(
+      fmt::format("PostgreSQL's process {} still sees the view as it was before its last change", process.text()));
 }
 
 Result<> unpublish(Tx& tx, const StoredView& view) {

@@ -25,7 +25,7 @@ class FaultyConnection final : public Connection {
       if (!cuts_("after " + name)) return result;
     }
     real_->rollback();
-    return unavailable("the store: the connection was cut");
+    return store_down("the connection was cut");
   }
 
   [[nodiscard]] Dialect dialect() const override { return real_->dialect(); }
@@ -41,15 +41,10 @@ class FaultyConnection final : public Connection {
     return risk("commit", [&] { return real_->commit(); });
   }
   Result<Table> run(std::string_view sql, const Values& parameters) override {
-    const char* name = sql.contains("pawl_revisions")     ? "fence"
-                       : sql.contains("pawl_checkpoints") ? "checkpoint"
-                       : sql.contains("pawl_inbox")       ? "inbox"
-                       : sql.contains("pawl_work")        ? "dead letters"
-                                                          : "other";
-    return risk(name, [&] { return real_->run(sql, parameters); });
+    return risk(name_of(sql, "other"), [&] { return real_->run(sql, parameters); });
   }
   Result<Table> run_indexed(std::string_view sql, const Values& parameters) override {
-    return risk("work", [&] { return real_->run_indexed(sql, parameters); });
+    return risk(name_of(sql, "work"), [&] { return real_->run_indexed(sql, parameters); });
   }
   Result<std::vector<std::string>> await_news() override { return real_->await_news(); }
   Result<Table> query(const Sql& statement, const Values& parameters) override {
@@ -69,6 +64,14 @@ class FaultyConnection final : public Connection {
   }
 
  private:
+  static const char* name_of(std::string_view sql, const char* otherwise) {
+    return sql.contains("pawl_revisions")                    ? "fence"
+           : sql.contains("pawl_checkpoints")                ? "checkpoint"
+           : sql.contains("pawl_inbox")                      ? "inbox"
+           : sql.contains("pawl_work (job, pipeline, state") ? "dead letters"
+                                                             : otherwise;
+  }
+
   std::unique_ptr<Connection> real_;
   Cutter cuts_;
 };

@@ -32,6 +32,7 @@ Pipeline Simulation::choose_pipeline() {
   if (chance(3))
     pipeline.sink = EachSink{"UPDATE total SET n = n + :amount; INSERT INTO applied VALUES (:id, :amount)"};
   if (chance(2)) pipeline.dedupe = {"id"};
+  if (chance(2)) pipeline.dedupe_memory = 1024;
   if (chance(2)) pipeline.where = "amount <> 0";
   if (chance(2)) {
     pipeline.processor = [this](Record& /*record*/) -> Result<> {

@@ -36,7 +36,7 @@ class DefinitionCache {
 };
 
 Failure no_definition(std::string_view which) {
-  return fatal(fmt::format("there is no process definition {}", printable(which, 300)));
+  return missing(fmt::format("process definition {}", printable(which, 300)));
 }
 
 }  // namespace

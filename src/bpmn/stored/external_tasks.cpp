@@ -17,9 +17,7 @@ namespace {
 
 constexpr std::size_t task_details_max = 100'000;
 
-Failure no_task(const std::string& id) {
-  return fatal(fmt::format("there is no external task {}", printable(id, 100)));
-}
+Failure no_task(const std::string& id) { return missing(fmt::format("external task {}", printable(id, 100))); }
 
 // For `status` and the doctor.
 Result<> count_outcome(Tx& tx, const std::string& queue, Counts counts) {

@@ -38,7 +38,7 @@ Result<std::map<std::string, StoredFamily>> read_families(Tx& tx, std::span<cons
 }
 
 Failure no_live_instance(const std::string& instance) {
-  return fatal(fmt::format("there is no running process instance {}", printable(instance, 100)));
+  return missing(fmt::format("running process instance {}", printable(instance, 100)));
 }
 
 Result<StoredFamily> read_family_of(Tx& tx, const std::string& instance, Locking locking) {

@@ -42,14 +42,14 @@ Result<std::vector<StoredTopic>> read_topics(Tx& tx) {
 
 Result<StoredTopic> existing_topic(Tx& tx, std::string_view name) {
   std::optional<StoredTopic> topic = PAWL_TRY(find_topic(tx, name));
-  if (!topic) return fatal(fmt::format("there is no topic \"{}\"", printable(name, 300)));
+  if (!topic) return missing(fmt::format("topic \"{}\"", printable(name, 300)));
   return *std::move(topic);
 }
 
 Result<PartitionKey> key_of(Tx& tx, const PartitionId& partition) {
   const StoredTopic topic = PAWL_TRY(existing_topic(tx, partition.topic));
   if (partition.number < 0 || partition.number >= *topic.settings.partitions)
-    return fatal(fmt::format("there is no partition {}", partition.name()));
+    return missing(fmt::format("partition {}", partition.name()));
   return PartitionKey{.topic = topic.id, .part = partition.number};
 }
 

@@ -34,8 +34,7 @@ RestAnswer get_variables(const RestCall& call) {
   const Family family = PAWL_TRY(family_named(call, call.names[0]));
   const Variables variables = as_asked(call, family.instance(call.names[0])->variables);
   if (call.names.size() == 1) return json_reply(rest_json(variables));
-  if (!variables.contains(call.names[1]))
-    return fatal(fmt::format("there is no variable \"{}\"", printable(call.names[1])));
+  if (!variables.contains(call.names[1])) return missing(fmt::format("variable \"{}\"", printable(call.names[1])));
   return json_reply(rest_json(variables.at(call.names[1])));
 }
 
@@ -171,7 +170,7 @@ RestAnswer get_user_task_variables(const RestCall& call) {
   const auto [root, number] = user_task_named(call);
   const Family family = PAWL_TRY(family_named(call, root));
   const Wait* wait = family.wait(number);
-  if (wait == nullptr || wait->kind != Wait::Kind::user) return fatal("there is no such user task");
+  if (wait == nullptr || wait->kind != Wait::Kind::user) return missing("such user task");
   return json_reply(rest_json(as_asked(call, family.visible_at(*wait))));
 }
 

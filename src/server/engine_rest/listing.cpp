@@ -130,7 +130,7 @@ Result<JsonObject> read_one(const Desk& desk, Tx& tx, const Listing& listing, co
   ListQuery query{.order = std::string{listing.order}};
   query.condition.add(listing.by_id, listing.by_id.starts_with("w.id") ? Value{job_number(id)} : printable(id));
   std::vector<JsonObject> found = PAWL_TRY(read_rows(desk, tx, listing, query));
-  if (found.empty()) return fatal(fmt::format("there is no {} {}", listing.noun, printable(id, 300)));
+  if (found.empty()) return missing(fmt::format("{} {}", listing.noun, printable(id, 300)));
   return std::move(found.front());
 }
 

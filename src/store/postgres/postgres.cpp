@@ -115,7 +115,7 @@ class PostgresConnection final : public Connection {
     }
     if (news) return *std::move(news);
     close();
-    return unavailable("the store: the connection was lost");
+    return store_down("the connection was lost");
   }
 
   Result<Table> query(const Sql& statement, const Values& parameters) override {
@@ -290,7 +290,7 @@ class PostgresConnection final : public Connection {
     }
     if (const PgResult sync{PQgetResult(handle())};
         PQresultStatus(sync.get()) != PGRES_PIPELINE_SYNC || PQexitPipelineMode(handle()) != 1) {
-      outcome = unavailable("the store: the connection was lost");
+      outcome = store_down("the connection was lost");
       close();
     }
     return outcome;
@@ -316,7 +316,7 @@ class PostgresConnection final : public Connection {
       outcome = Failure{error_of(result)};
     if (PQstatus(handle()) != CONNECTION_OK || PgResult{PQgetResult(handle())}) {
       close();
-      return unavailable("the store: the connection was lost");
+      return store_down("the connection was lost");
     }
     return outcome;
   }

@@ -88,13 +88,12 @@ Error postgres_error(PGconn* connection, const PgResult& result) {
   const std::string state = field_of(result, PG_DIAG_SQLSTATE);
   const std::string message = field_of(result, PG_DIAG_MESSAGE_PRIMARY);
   if (state.empty() || PQstatus(connection) != CONNECTION_OK) {
-    return unavailable("the store: " + one_line(PQerrorMessage(connection))).error();
+    return store_down(one_line(PQerrorMessage(connection))).error();
   }
-  if (state == "55P03" || state == "40P01")
-    return failure(Outcome::unavailable, "the store: " + message, std::string{lock_conflict}).error();
+  if (state == "55P03" || state == "40P01") return lock_conflict("the store: " + message).error();
   // Connection, read-only, idle too long, refused, deadlock, full, locked, shutting down, I/O.
   if (starts_with_any(state, {"08", "25006", "25P03", "28", "40", "53", "55006", "57", "58"})) {
-    return unavailable("the store: " + message).error();
+    return store_down(message).error();
   }
   // A broken constraint's message names no value. Its detail does, as may the message of any other data error.
   if (state.starts_with("23")) return reject(message, field_of(result, PG_DIAG_MESSAGE_DETAIL)).error();
@@ -159,7 +158,7 @@ Result<> PgParameters::assign(const Values& values) {
   for (const Value& value : values) {
     const auto* bytes = std::get_if<Bytes>(&value.variant());
     const std::string& text = texts_[pointers_.size()] = bytes != nullptr ? "\\x" + hex(bytes->data) : value.text();
-    PAWL_TRY(check_storable({.name = fmt::format("${}", pointers_.size() + 1)}, text));
+    if (text.contains('\0')) return check_storable({.name = fmt::format("${}", pointers_.size() + 1)}, text);
     pointers_.push_back(value.is_null() ? nullptr : text.c_str());
   }
   return {};

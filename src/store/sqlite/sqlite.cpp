@@ -35,10 +35,10 @@ class SqliteConnection final : public Connection {
   [[nodiscard]] Dialect dialect() const override { return Dialect::sqlite; }
 
   Result<Instant> begin(Access access) override {
-    if (interrupted_) return unavailable("the store: interrupted");
+    if (interrupted_) return store_down("interrupted");
     PAWL_TRY(open());
     if (access == Access::write && !writers_.enter(options_.patience)) {
-      return unavailable("the store: another pipeline is keeping it locked");
+      return store_down("another pipeline is keeping it locked");
     }
     access_ = access;
     Result<> begun = execute(access == Access::write       ? "BEGIN IMMEDIATE"
@@ -82,7 +82,7 @@ class SqliteConnection final : public Connection {
   // The version changes with each commit of another connection, and reading it costs microseconds.
   Result<std::vector<std::string>> await_news() override {
     std::this_thread::sleep_for(news_pause_);
-    if (interrupted_) return unavailable("the store: interrupted");
+    if (interrupted_) return store_down("interrupted");
     PAWL_TRY(open());
     std::string_view sql = "PRAGMA data_version";
     const std::int64_t version = PAWL_TRY(PAWL_TRY(cached(ours_, sql))->run({})).rows.at(0)[0].integer();

@@ -67,7 +67,7 @@ Error sqlite_error(sqlite3* database, bool compiling) {
     case SQLITE_PERM:
     case SQLITE_NOMEM:
     case SQLITE_PROTOCOL:
-    case SQLITE_INTERRUPT: return unavailable("the store: " + message).error();
+    case SQLITE_INTERRUPT: return store_down(message).error();
     default: return fatal("the store: " + message).error();
   }
 }
