@@ -59,7 +59,8 @@ Result<> Admission::screen(Tx& tx, Batch& batch) {
     for (auto& [row, error] : halved->exceptions) batch.fail(row, std::move(error));
   }
   if (looks_up_) {
-    // Repeats within the batch are twins, whose fate depends on the first.
+    // This takes no lock, and only spares calls: the commit looks again. Repeats within the batch are twins, whose fate
+    // depends on the first.
     const Repeats repeats = PAWL_TRY(inbox_.look_up(tx, batch, batch.rows_in(Stage::fresh), Inbox::Scope::store));
     for (const Row row : repeats.duplicates) batch.finish(row, Outcome::duplicate);
     for (const Row row : repeats.conflicts) batch.fail(row, conflict_error(inbox_.id()));

@@ -12,6 +12,7 @@
 namespace pawl::detail {
 namespace {
 
+constexpr std::string_view page_columns = "pawl_inbox_pages (pipeline, number, stamp, part, seen_at, ids)";
 constexpr std::size_t entry_size = 24;  // The id, and its content with the lowest byte first.
 // Two such rows fit a page of SQLite's, and PostgreSQL does not try to compress one.
 constexpr std::size_t ids_per_page = 80;
@@ -148,27 +149,35 @@ Result<> IdPages::find(Tx& tx, std::span<const HashedRow> wanted, const std::fun
   return {};
 }
 
-Result<> IdPages::add(Tx& tx, std::span<const KnownId> ids) {
+Values IdPages::next_page(const Tx& tx, std::span<const KnownId> ids, std::int64_t part) {
   changed_in_ = tx.serial();
   const std::int64_t now = microseconds_of(tx.now());
+  std::string bytes = page_bytes(ids);
+  const auto seed = std::bit_cast<std::uint64_t>(tip_.value_or(Mark{}).stamp ^ now);
+  const Mark mark{.number = end_, .stamp = std::bit_cast<std::int64_t>(hash64(bytes, seed))};
+  index(mark.number, ids);
+  tip_ = mark;
+  return {pipeline_, mark.number, mark.stamp, part, now, Bytes{std::move(bytes)}};
+}
+
+Result<> IdPages::add(Tx& tx, std::span<const KnownId> ids) {
   std::vector<Values> pages;
   while (!ids.empty()) {
     std::size_t count = 1;
     while (count < std::min(ids.size(), ids_per_page) && ids[count].part == ids[0].part) ++count;
-    std::string bytes = page_bytes(ids.first(count));
-    const auto seed = std::bit_cast<std::uint64_t>(tip_.value_or(Mark{}).stamp ^ now);
-    tip_ = {.number = end_, .stamp = std::bit_cast<std::int64_t>(hash64(bytes, seed))};
-    pages.push_back({pipeline_, tip_->number, tip_->stamp, ids[0].part, now, Bytes{std::move(bytes)}});
-    index(end_, ids.first(count));
+    pages.push_back(next_page(tx, ids.first(count), ids[0].part));
     ids = ids.subspan(count);
   }
-  return tx.insert("pawl_inbox_pages (pipeline, number, stamp, part, seen_at, ids)", pages);
+  return tx.insert(page_columns, pages);
 }
 
+// The pages stay, so that nobody has to read all anew. One more puts this into the chain: whoever has read them empty
+// notices if it is undone.
 Result<> IdPages::forget(Tx& tx, std::int64_t part) {
-  changed_in_ = tx.serial();
-  PAWL_TRY(tx.execute("DELETE FROM pawl_inbox_pages WHERE pipeline = $1 AND part = $2", {pipeline_, part}));
-  return {};
+  const std::int64_t emptied =
+      PAWL_TRY(tx.execute("UPDATE pawl_inbox_pages SET ids = $3, part = $4 WHERE pipeline = $1 AND part = $2",
+                          {pipeline_, part, Bytes{}, no_file}));
+  return emptied == 0 ? Result<>{} : tx.insert(page_columns, std::vector<Values>{next_page(tx, {}, no_file)});
 }
 
 Result<> IdPages::spill(Tx& tx) {
@@ -190,7 +199,7 @@ Result<> IdPages::spill(Tx& tx) {
     rows.push_back({pipeline_, Bytes{std::string{view(known.id)}}, std::bit_cast<std::int64_t>(known.content),
                     (*page)[1], (*page)[2]});
   }
-  return tx.insert("pawl_inbox (pipeline, id, content, part, seen_at)", rows);
+  return tx.insert("pawl_inbox (pipeline, id, content, part, seen_at)", rows, "ON CONFLICT DO NOTHING");
 }
 
 Result<bool> IdPages::expire(Tx& tx, Instant oldest) const {

@@ -17,10 +17,12 @@
 
 namespace pawl::detail {
 
+inline constexpr std::int64_t no_file = -1;
+
 struct KnownId {
   Hash128 id{};
   std::uint64_t content = 0;
-  std::int64_t part = 0;  // Its file.
+  std::int64_t part = no_file;
 };
 
 class IdPages {
@@ -61,6 +63,7 @@ class IdPages {
   [[nodiscard]] Result<bool> load_after(Tx& tx, std::optional<Mark>& last);
   [[nodiscard]] Result<bool> load(Tx& tx, bool all);
   void index(std::int64_t number, std::span<const KnownId> ids);
+  [[nodiscard]] Values next_page(const Tx& tx, std::span<const KnownId> ids, std::int64_t part);
   void forget_all();
 
   std::string pipeline_;

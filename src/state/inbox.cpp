@@ -97,13 +97,13 @@ Result<> Inbox::remember(Tx& tx, const Batch& batch, Rows applied) {
     if (!wanted[row]) continue;
     // Only a file's ids are ever forgotten together, so those of a topic's partitions can share a page.
     const Shard& shard = batch.shard_of(row);
-    ids.push_back({.id = id, .content = batch.entries[row].content, .part = shard.file.empty() ? -1 : shard.partition});
+    ids.push_back({.id = id, .content = batch.entries[row].content, .part = shard.file.empty() ? no_file : shard.partition});
   }
   return pages_.add(tx, ids);
 }
 
 Result<> Inbox::forget_file(Tx& tx, std::int64_t partition) {
-  if (enabled()) PAWL_TRY(pages_.catch_up(tx));
+  PAWL_TRY(pages_.catch_up(tx));
   PAWL_TRY(pages_.forget(tx, partition));
   PAWL_TRY(tx.execute("DELETE FROM pawl_inbox WHERE pipeline = $1 AND part = $2", {pipeline_, partition}));
   return {};

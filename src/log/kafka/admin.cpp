@@ -8,6 +8,7 @@
 #include <pawl/engine.hpp>
 
 #include "core/text.hpp"
+#include "io/system.hpp"
 #include "log/kafka/kafka.hpp"
 
 namespace pawl::detail {
@@ -15,12 +16,18 @@ namespace {
 
 using namespace std::chrono_literals;
 
+// If an admin request for a group's coordinator times out in librdkafka before that is found, finding it later aborts
+// the process. So `list_members` uses an older call, and the one other such request gets this timeout, and its client
+// ends when our own patience does.
+constexpr int beyond_the_client_ms = 3'600'000;
+
 template <class Request>
-Result<KafkaEvent> ask(const KafkaClient& client, std::string_view what, const Request& request) {
+Result<KafkaEvent> ask(const KafkaClient& client, std::string_view what, const Request& request,
+                       int timeout_ms = kafka_patience_ms) {
   const KafkaQueue queue{rd_kafka_queue_new(client.handle())};
   const Owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options{
       rd_kafka_AdminOptions_new(client.handle(), RD_KAFKA_ADMIN_OP_ANY)};
-  rd_kafka_AdminOptions_set_request_timeout(options.get(), kafka_patience_ms, nullptr, 0);
+  rd_kafka_AdminOptions_set_request_timeout(options.get(), timeout_ms, nullptr, 0);
   request(options.get(), queue.get());
   KafkaEvent event{rd_kafka_queue_poll(queue.get(), 2 * kafka_patience_ms)};
   const rd_kafka_resp_err_t code = event ? rd_kafka_event_error(event.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT;
@@ -118,15 +125,15 @@ Result<std::vector<std::int64_t>> list_offsets(const KafkaClient& client, std::s
 }
 
 Result<std::vector<std::string>> list_members(const KafkaClient& client, const std::string& group) {
-  const KafkaEvent event =
-      PAWL_TRY(ask(client, "list the group's members", [&](rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* queue) {
-        const char* name = group.c_str();
-        rd_kafka_DescribeConsumerGroups(client.handle(), &name, 1, options, queue);
-      }));
+  constexpr int patience_ms = 2000;  // It asks every broker, and waits this long for one that is down.
+  const rd_kafka_group_list* answer = nullptr;
+  const rd_kafka_resp_err_t code = rd_kafka_list_groups(client.handle(), group.c_str(), &answer, patience_ms);
+  const Owned<const rd_kafka_group_list, rd_kafka_group_list_destroy> list{answer};
+  if (!list) return client.failed(code, "list the group's members");
   std::vector<std::string> ids;
-  for (const auto* described : items(rd_kafka_DescribeConsumerGroups_result_groups, event.get())) {
-    for (std::size_t i = 0; i < rd_kafka_ConsumerGroupDescription_member_count(described); ++i)
-      ids.emplace_back(rd_kafka_MemberDescription_client_id(rd_kafka_ConsumerGroupDescription_member(described, i)));
+  for (const rd_kafka_group_info& info : std::span(list->groups, list->group_cnt)) {
+    for (const rd_kafka_group_member_info& member : std::span(info.members, info.member_cnt))
+      ids.emplace_back(member.client_id);
   }
   return ids;
 }
@@ -143,12 +150,14 @@ Result<GroupOffsets> read_group_offsets(const KafkaProperties& properties, const
     const char* group = rd_kafka_ConsumerGroupListing_group_id(listing);
     const Owned<rd_kafka_ListConsumerGroupOffsets_t, rd_kafka_ListConsumerGroupOffsets_destroy> request{
         rd_kafka_ListConsumerGroupOffsets_new(group, wanted.get())};
-    const Result<KafkaEvent> event =
-        ask(*client, "read a group's offsets", [&](rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* queue) {
-          rd_kafka_ListConsumerGroupOffsets_t* one = request.get();
-          rd_kafka_ListConsumerGroupOffsets(client->handle(), &one, 1, options, queue);
-        });
-    if (!event && client->trouble()) return Failure{event.error()};
+    const auto send = [&](rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* queue) {
+      rd_kafka_ListConsumerGroupOffsets_t* one = request.get();
+      rd_kafka_ListConsumerGroupOffsets(client->handle(), &one, 1, options, queue);
+    };
+    const Instant asked_at = steady_clock().now();
+    const Result<KafkaEvent> event = ask(*client, "read a group's offsets", send, beyond_the_client_ms);
+    if (!event && (client->trouble() || steady_clock().now() - asked_at >= kafka_patience_ms * 1ms))
+      return Failure{event.error()};
     if (!event) continue;  // It is gone, or not ours to see.
     for (const rd_kafka_group_result_t* result : items(rd_kafka_ListConsumerGroupOffsets_result_groups, event->get())) {
       const rd_kafka_topic_partition_list_t* offsets = rd_kafka_group_result_partitions(result);

@@ -18,10 +18,15 @@
 namespace pawl::detail {
 namespace {
 
-// Without the first, a frozen node would keep its locks for ever. Without the last, which servers before version 14
-// and on Windows refuse, a killed node's statement would keep them until it ends.
+// Without the first, a frozen node would keep its locks for ever, and without those of TCP, one that is cut off would
+// keep its sessions for two hours. Without the last, which servers before version 14 and on Windows refuse, a killed
+// node's statement would keep its locks until it ends.
 constexpr const char* session_settings = R"(
   SET idle_in_transaction_session_timeout = '10s';
+  SET tcp_keepalives_idle = 10;
+  SET tcp_keepalives_interval = 5;
+  SET tcp_keepalives_count = 4;
+  SET tcp_user_timeout = '30s';
   SET lock_timeout = {};
   SET client_encoding = 'UTF8';
   SET TimeZone = 'UTC';
