@@ -11,6 +11,9 @@ UNTRIED = {
     ("docs/deploying.md", "kubectl create"): (
         "It needs a cluster. `tests/command/test_deploy.py` runs the pod's command and asks its probes."
     ),
+    ("docs/deploying.md", "scripts/services with"): (
+        "It is run once for each release. `tests/command/test_releases.py` checks what it wrote."
+    ),
     ("docs/library.md", "scripts/build && sudo"): (
         "It needs root. The tests install the same build under a prefix, and build the page's program against it."
     ),
