@@ -24,8 +24,16 @@ def quix_python() -> str:
 
 
 @functools.cache
-def spring_class_path() -> str:
-    return subprocess.check_output([ROOT / "bench/peers/spring/build"], text=True).strip()
+def java(peer: str) -> list[str]:
+    class_path = subprocess.check_output([ROOT / "bench/peers/jars", peer], text=True).strip()
+    options = ["-Xms1g", "-Xmx1g", "-XX:+UseParallelGC"]
+    quiet = ["-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-Dorg.jboss.logging.provider=slf4j"]
+    return ["java", *options, *quiet, "-cp", class_path]
+
+
+def jdbc_url() -> str:
+    url = urlsplit(os.environ["PAWL_TEST_POSTGRES"])
+    return f"jdbc:postgresql://{url.hostname}:{url.port}{url.path}?user={url.username}"
 
 
 def quix(orders: Orders, sink: dict[str, str], brokers: str) -> Measure:
@@ -34,10 +42,7 @@ def quix(orders: Orders, sink: dict[str, str], brokers: str) -> Measure:
 
 
 def spring(orders: Orders, sink: dict[str, str], brokers: str) -> Measure:
-    options = ["-Xms1g", "-Xmx1g", "-XX:+UseParallelGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
-    url = urlsplit(os.environ["PAWL_TEST_POSTGRES"])
-    jdbc = f"jdbc:postgresql://{url.hostname}:{url.port}{url.path}?user={url.username}"
-    return consume(orders, sink, brokers, [["java", *options, "-cp", spring_class_path(), "Listener"]], jdbc)
+    return consume(orders, sink, brokers, [[*java("spring"), "Listener"]], jdbc_url())
 
 
 def consume(orders: Orders, sink: dict[str, str], brokers: str, programs: list[list[Any]], database: str) -> Measure:

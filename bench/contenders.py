@@ -131,13 +131,31 @@ def insert_loop(orders: Orders) -> Measure:
     return Measure(seconds)
 
 
-def copies(orders: Orders) -> Measure:
-    """The same in transactions of Pawl's size."""
+def parts_of(orders: Orders) -> list[Path]:
+    """The rows, in files of the size of Pawl's batches."""
     if not any(orders.folder.glob("part-*")):
         subprocess.run(
             ["split", "--lines=10000", "--suffix-length=5", orders.rows, orders.folder / "part-"], check=True
         )
-    return copy(orders, sorted(orders.folder.glob("part-*")))
+    return sorted(orders.folder.glob("part-*"))
+
+
+def copies(orders: Orders) -> Measure:
+    return copy(orders, parts_of(orders))
+
+
+def bare_sum(orders: Orders) -> Measure:
+    """What the server must do for Pawl's sum, with no JSON and no checkpoint."""
+    orders.clear(postgres=True)
+    batch = CREATE_ORDERS.replace("TABLE orders", "TEMP TABLE batch") + " ON COMMIT DELETE ROWS"
+    steps = [
+        step for part in parts_of(orders) for step in ("BEGIN", f"\\copy batch FROM '{part}'", SUM["sql"], "COMMIT")
+    ]
+    begun = time.perf_counter()
+    psql(SUM["setup"], batch, *steps)
+    seconds = time.perf_counter() - begun
+    orders.check_result(SUM, postgres=True)
+    return Measure(seconds)
 
 
 def copy(orders: Orders, parts: list[Path] | None = None) -> Measure:

@@ -64,12 +64,15 @@ def webhooks(orders: Orders, rounds: int) -> None:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     bare = [BUILD / "bench/bench_answerer", f"127.0.0.1:{port}"]
-    print("\n| Webhooks into | Pawl | Storing nothing | Ratio (range) |\n|---|--:|--:|--:|")
+    print("\n| Webhooks | Pawl | Storing nothing | Ratio (range) |\n|---|--:|--:|--:|")
     for title, postgres in (("SQLite", False), ("PostgreSQL", True)):
         durable(orders, postgres, port, kill=True)
         pairs = [(durable(orders, postgres, port), load(orders, bare, port)) for _ in range(rounds)]
         ours, theirs = (median(pair[side] for pair in pairs) / SECONDS for side in (0, 1))
-        print(f"| {title} | {ours:,.0f}/s | {theirs:,.0f}/s | {spread([a / b for a, b in pairs])} |", flush=True)
+        print(
+            f"| Webhooks into {title} | {ours:,.0f}/s | {theirs:,.0f}/s | {spread([a / b for a, b in pairs])} |",
+            flush=True,
+        )
 
 
 def from_log(orders: Orders, log: str, **more: Any) -> Measure:

@@ -168,6 +168,8 @@ def processes(folder: Path, rounds: int) -> None:
     with pawl(folder) as ours, camunda() as theirs:
         pairs = [(ours.rates(INSTANCES), theirs.rates(INSTANCES)) for _ in range(rounds)]
     print(f"\n| {INSTANCES:,} instances | Pawl | Camunda 7 | Ratio (range) |\n|---|--:|--:|--:|")
-    for phase, title in enumerate((f"Started over REST by {CLIENTS} clients", "Run through three async tasks")):
+    for phase, title in enumerate(
+        (f"Instances started over REST by {CLIENTS} clients", "Instances run through three async tasks")
+    ):
         rates = [[a[phase], b[phase]] for a, b in pairs]
         print_race(title, rates, "{:,.0f}/s", [a / b for a, b in rates])

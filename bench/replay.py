@@ -132,7 +132,7 @@ def race(title: str, orders: Orders, brokers: str, rounds: int) -> None:
 def replays(orders: Orders, rounds: int) -> None:
     print("\n| Log and store | Replay | Plain pipeline | Ratio (range) | Longest lag |\n|---|--:|--:|--:|--:|")
     with broker(orders.folder / "kafka-replay") as brokers:
-        race("Kafka and PostgreSQL", orders, brokers, rounds)
+        race("Replay, Kafka and PostgreSQL", orders, brokers, rounds)
     for path in orders.folder.glob("log.db*"):
         path.unlink()
-    race("SQLite", orders, "", rounds)
+    race("Replay, SQLite", orders, "", rounds)

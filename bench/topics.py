@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+from connect import connect
 from consumers import quix, spring
 from contenders import APPEND, BUILD, SUM, Measure, Orders, copy, drain, pawl
 from queues import spread
@@ -79,7 +80,7 @@ def kafka_races(orders: Orders, parts: list[str], rounds: int, brokers: str) -> 
             "Spring Kafka": partial(spring, orders, sink, brokers),
         }
         if sink is APPEND:
-            contenders["COPY"] = partial(copy, orders)
+            contenders |= {"Kafka Connect": partial(connect, orders, brokers), "COPY": partial(copy, orders)}
         if part in parts:
             race(f"{title}, Kafka to PostgreSQL", orders.count, rounds, contenders)
     if "produce" in parts:
