@@ -4,22 +4,53 @@
 #include <charconv>
 
 #include "cli/commands.hpp"
+#include "cli/usage.hpp"
 #include "core/text.hpp"
 #include "jobs/job_queries.hpp"
 
 namespace pawl::detail {
 namespace {
 
+constexpr std::string_view examples_heading = "Examples:\n";
+
+Usage::Argument argument_of(const CLI::Option& option) {
+  Usage::Argument argument{.summary = option.get_description(),
+                           .required = option.get_required(),
+                           .repeated = option.get_items_expected_max() > 1};
+  for (const std::string& name : option.get_snames()) argument.flags.push_back("-" + name);
+  for (const std::string& name : option.get_lnames()) argument.flags.push_back("--" + name);
+  if (option.get_positional()) argument.place = option.get_name(true);
+  if (option.get_items_expected_max() == 0) return argument;
+
+  // CLI11 tells of a validator only in the type's name, as in TEXT:{text,json}.
+  const std::string type = option.get_type_name();
+  argument.value = type.substr(0, type.find(':'));
+  if (const std::size_t open = type.find('{'); open != std::string::npos)
+    argument.choices = CLI::detail::split(type.substr(open + 1, type.find('}') - open - 1), ',');
+  return argument;
+}
+
+Usage usage_of(const CLI::App& app) {  // NOLINT(misc-no-recursion)
+  Usage usage{.name = app.get_name(), .summary = app.get_description()};
+  const std::string footer = app.get_footer();
+  const std::string examples = footer.substr(0, footer.find("\n\n")).substr(examples_heading.size());
+  for (const std::string& line : CLI::detail::split(examples, '\n'))
+    usage.examples.push_back(CLI::detail::trim_copy(line));
+  for (const CLI::Option* option : app.get_options()) usage.arguments.push_back(argument_of(*option));
+  for (const CLI::App* command : app.get_subcommands({})) usage.commands.push_back(usage_of(*command));
+  return usage;
+}
+
 class Parser {
  public:
   Parser() {
     app_.set_version_flag("--version", fmt::format("pawl {}", version()));
-    app_.footer(R"(Examples:
-  pawl init sales.csv && pawl run --drain    Load a file into a table
+    app_.footer(fmt::format(R"({}  pawl init sales.csv && pawl run --drain    Load a file into a table
   pawl sql "SELECT count(*) FROM sales"      Look at it
   pawl COMMAND --help                        More about a command
 
-Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain set something aside.)");
+Exit codes: {})",
+                            examples_heading, exit_codes));
     add_common(app_);
     add_setup();
     add_run();
@@ -32,7 +63,10 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
     add_jobs();
     add_incidents();
     add_processes();
+    add_help();
   }
+
+  [[nodiscard]] Usage usage() const { return usage_of(app_); }
 
   std::variant<Invocation, Exit> parse(int count, const char* const* arguments) {
     try {
@@ -74,7 +108,7 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
   CLI::App& add(CLI::App& parent, const char* name, Command command, const char* summary, std::string_view examples) {
     CLI::App& app = *parent.add_subcommand(name, summary);
     parent.require_subcommand(0, 1);
-    app.footer(fmt::format("Examples:\n  {}", examples));
+    app.footer(fmt::format("{}  {}", examples_heading, examples));
     add_common(app);
     if (command != nullptr) app.callback([this, command] { given_.command = command; });
     return app;
@@ -91,8 +125,9 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
   void add_setup() {
     CLI::App& init = add(app_, "init", init_command, "Write a settings file that loads a sample",
                          "pawl init sales.csv\n  pawl init 'logs/*.jsonl.gz' --store postgresql://app@localhost/shop");
-    init.add_option("SAMPLE", given_.sample, "A file, a folder or a pattern; all of it is read");
-    init.add_option("--store", given_.store, "A SQLite file or a PostgreSQL URL (default: pawl.db)");
+    init.add_option("SAMPLE", given_.sample, "A file, a folder or a pattern; all of it is read")->type_name("FILE");
+    init.add_option("--store", given_.store, "A SQLite file or a PostgreSQL URL (default: pawl.db)")
+        ->type_name("FILE|URL");
     init.add_option("--encoding", given_.encoding, "What the sample was saved in, if not UTF-8");
     init.add_flag("--force", given_.force, "Overwrite the settings file");
     add(app_, "check", check_command, "Validate the settings and their SQL, and explain each guarantee",
@@ -104,13 +139,23 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
         "pawl settings --json > pawl.schema.json");
   }
 
+  void add_help() {
+    add(app_, "manual", manual_command, "Print the man page", "pawl manual | man -l -");
+    add(app_, "completion", completion_command, "Print the script that completes Pawl's commands in a shell",
+        "pawl completion fish > ~/.config/fish/completions/pawl.fish")
+        .add_option("SHELL", given_.shell, "The shell")
+        ->check(CLI::IsMember({"bash", "zsh", "fish"}))
+        ->required();
+  }
+
   void add_verify() {
     VerifyArguments& verify = given_.verify;
     CLI::App& app = add(app_, "verify", verify_command,
                         "Test in a scratch store that batch sizes, crashes and the clock do not change the tables",
                         "pawl verify orders.jsonl    (and compare with orders.TABLE.expected.csv, if there is one)\n"
                         "  pawl verify --only revenue --setup tables.sql --ignore loaded_at");
-    add_text(app, "SAMPLE", given_.sample, "A file of records (default: the beginning of each pipeline's own input)");
+    add_text(app, "SAMPLE", given_.sample, "A file of records (default: the beginning of each pipeline's own input)")
+        ->type_name("FILE");
     app.add_option("--only", given_.only, "Just this pipeline; may be repeated")
         ->type_name("NAME")
         ->allow_extra_args(false);
@@ -195,7 +240,7 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
     seek.add_option("--to", given_.to, "earliest or latest; for topics, also a time");
     add_text(seek, "--topic", given_.topic, "Only this one of its topics")->type_name("NAME");
     add_partition(seek, "Only this partition");
-    seek.add_option("--file", given_.file, "One of its files, relative to the settings file");
+    seek.add_option("--file", given_.file, "One of its files, relative to the settings file")->type_name("FILE");
     seek.add_option("--line", given_.line, "Go on with the first record at or after this line of --file")
         ->check(CLI::PositiveNumber);
     seek.add_option("--offset", given_.offset, "The same by byte, after decompression; or an offset of --partition")
@@ -551,7 +596,12 @@ Exit codes: 0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain
 }  // namespace
 
 std::variant<Invocation, Exit> parse_arguments(int count, const char* const* arguments) {
+  // Half a command line is not valid, so CLI11 must not see it.
+  if (count > 1 && arguments[1] == candidates_request)
+    return Invocation{.command = candidates_command, .typed = {arguments + 2, arguments + count}};
   return Parser{}.parse(count, arguments);
 }
+
+Usage declared_usage() { return Parser{}.usage(); }
 
 }  // namespace pawl::detail

@@ -19,6 +19,10 @@ Result<Exit> verify_command(const Invocation& invocation);
 Result<Exit> migrate_command(const Invocation& invocation);
 Result<Exit> settings_command(const Invocation& invocation);
 
+Result<Exit> manual_command(const Invocation& invocation);
+Result<Exit> completion_command(const Invocation& invocation);
+Result<Exit> candidates_command(const Invocation& invocation);  // What the scripts of `completion` call.
+
 Result<Exit> run_command(const Invocation& invocation);
 
 Result<Exit> status_command(const Invocation& invocation);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -16,6 +17,9 @@ enum class Exit : std::uint8_t {
   misused = 2,    // Wrong usage or settings.
   set_aside = 3,  // A drain finished, but left something for an operator.
 };
+
+inline constexpr std::string_view exit_codes =
+    "0 fine, 1 failed while running, 2 wrong usage or settings, 3 a drain set something aside.";
 
 struct JobArguments {
   std::string type{};
@@ -139,6 +143,9 @@ struct Invocation {
   std::string cause{};
   bool all = false;
   bool raw = false;
+
+  std::string shell{};
+  std::vector<std::string> typed{};  // The words after `pawl`, up to the cursor.
 
   JobArguments job{};
   StagedArguments staged{};
