@@ -1,14 +1,22 @@
 cmake_minimum_required(VERSION 3.25)
-project(pawl VERSION 0.1.0 DESCRIPTION "Events into rows, exactly once" LANGUAGES CXX)
+project(pawl DESCRIPTION "Events into rows, exactly once" LANGUAGES CXX)
+# Given to project(), it would also become the version of a parent project that has none.
+set(PAWL_VERSION 0.1.0)
 
 option(PAWL_TESTS "Build the tests, examples and benchmark peers" OFF)
 option(PAWL_WERROR "Treat warnings as errors" OFF)
-option(PAWL_PRECOMPILE "Precompile the headers that most files use" OFF)
+option(PAWL_PRECOMPILE "Precompile the headers that most files use" ON)
+option(PAWL_INSTALL "Build the command by default, and install it and the library" ${PROJECT_IS_TOP_LEVEL})
 set(PAWL_SANITIZE "" CACHE STRING "What to pass to -fsanitize=")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
+# None of these is cached, so none reaches a parent project.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -56,14 +64,21 @@ foreach(layer IN LISTS PAWL_LAYERS)
     target_sources(pawl PRIVATE $<TARGET_OBJECTS:pawl_${layer}>)
   endif()
 endforeach()
-target_compile_definitions(pawl_core PRIVATE PAWL_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(pawl_core PRIVATE PAWL_VERSION="${PAWL_VERSION}")
 # GCC takes any included file for a header, in which a class may not have members of an unnamed namespace.
 # The JSON Schema file changes what some names mean for the headers after it.
 set_source_files_properties(src/codec/json.cpp src/schemas/json_schema.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(pawl_io PRIVATE ZLIB_CONST)
 
 include(cmake/console.cmake)
-include(cmake/install.cmake)
+if(PAWL_INSTALL)
+  include(cmake/install.cmake)
+  if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/package.cmake)
+  endif()
+else()
+  set_target_properties(pawl_command pawl_cli PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
 
 if(PAWL_TESTS)
   enable_testing()

@@ -9,7 +9,13 @@ find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(simdjson REQUIRED)
 
-set(PAWL_DEPENDENCIES Threads::Threads SQLite::SQLite3 PostgreSQL::PostgreSQL ZLIB::ZLIB CURL::libcurl fmt::fmt
+# Newer versions of CMake warn of the older name.
+set(PAWL_SQLITE SQLite::SQLite3)
+if(TARGET SQLite3::SQLite3)
+  set(PAWL_SQLITE SQLite3::SQLite3)
+endif()
+
+set(PAWL_DEPENDENCIES Threads::Threads ${PAWL_SQLITE} PostgreSQL::PostgreSQL ZLIB::ZLIB CURL::libcurl fmt::fmt
                       spdlog::spdlog simdjson::simdjson OpenSSL::Crypto)
 
 # Libraries whose CMake packages are missing, or named differently from one system to the next.

@@ -1,7 +1,7 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t pawl .
 FROM debian:12-slim AS build
 WORKDIR /src
-COPY scripts/install-packages scripts/
+COPY scripts/install-packages scripts/toolchain scripts/
 RUN scripts/install-packages build
 COPY . .
 RUN scripts/build && strip build/pawl

@@ -24,7 +24,7 @@ def shutdown_seconds(settings):
 def test_systemd_accepts_the_unit_and_finds_it_confined(tmp_path):
     needs(shutil.which("systemd-analyze"), "systemd-analyze")
     unit = tmp_path / "pawl.service"
-    unit.write_text((DEPLOY / "systemd/pawl.service").read_text().replace("/usr/local/bin/pawl", str(PAWL)))
+    unit.write_text((DEPLOY / "systemd/pawl.service").read_text().replace("ExecStart=pawl", f"ExecStart={PAWL}"))
     verified = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True)
     assert (verified.returncode, "pawl" in verified.stderr) == (0, False), verified.stderr
     subprocess.run(["systemd-analyze", "security", "--offline=true", "--threshold=20", unit], check=True)

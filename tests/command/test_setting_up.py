@@ -1,4 +1,4 @@
-"""Settings, init, check, help, the terminal, and the installed library."""
+"""Settings, init, check, help and the terminal."""
 
 import json
 import os
@@ -148,16 +148,3 @@ def test_the_readmes_pipeline_runs(lite):
     lite.write("orders/1.jsonl", order + order + order.replace('"a"', '"b"'))
     assert lite.drain() == counts(done=2, duplicate=1)
     assert lite.rows("SELECT * FROM revenue") == [("Oslo", 2468)]
-
-
-def test_another_project_finds_the_installed_library(lite):
-    def run(*command):
-        return subprocess.check_output(command, cwd=lite.folder, text=True)
-
-    lite.write("source/cases.cpp", re.findall(r"```cpp\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.S)[0])
-    lite.write("source/CMakeLists.txt", (ROOT / "examples/cases/CMakeLists.txt").read_text())
-    run("cmake", "--install", ROOT / "build", "--prefix", lite.folder / "prefix")
-    run("cmake", "-GNinja", "-S", "source", "-B", "out", f"-DCMAKE_PREFIX_PATH={lite.folder / 'prefix'}")
-    run("cmake", "--build", "out")
-    assert [run("out/cases"), run("out/cases")] == ["sum: 45\n", "sum: 45\n"]
-    assert run("prefix/bin/pawl", "--version").startswith("pawl ")

@@ -1,0 +1,32 @@
+# A project that fetches Pawl from PAWL_URL, and stops if Pawl has changed anything of its own.
+cmake_minimum_required(VERSION 3.25)
+project(parent LANGUAGES CXX)
+enable_testing()
+include(FetchContent)
+
+function(describe_project file)
+  get_cmake_property(names VARIABLES)
+  list(FILTER names INCLUDE REGEX "^(CMAKE|CPACK|BUILD)_")
+  # FindThreads caches its probes.
+  list(FILTER names EXCLUDE REGEX "^CMAKE_(HAVE_|CURRENT_|MATCH_|PARENT_LIST_FILE)")
+  list(REMOVE_DUPLICATES names)
+  foreach(name IN LISTS names)
+    string(APPEND description "${name}=${${name}}\n")
+  endforeach()
+  foreach(name IN ITEMS COMPILE_OPTIONS COMPILE_DEFINITIONS INCLUDE_DIRECTORIES LINK_OPTIONS)
+    get_directory_property(value ${name})
+    string(APPEND description "${name}=${value}\n")
+  endforeach()
+  file(WRITE ${PROJECT_BINARY_DIR}/${file} "${description}")
+endfunction()
+
+describe_project(before.txt)
+FetchContent_Declare(pawl GIT_REPOSITORY ${PAWL_URL} GIT_TAG ${PAWL_COMMIT})
+FetchContent_MakeAvailable(pawl)
+describe_project(after.txt)
+execute_process(COMMAND diff before.txt after.txt WORKING_DIRECTORY ${PROJECT_BINARY_DIR} COMMAND_ERROR_IS_FATAL ANY)
+
+add_executable(parent ${pawl_SOURCE_DIR}/examples/cases/cases.cpp)
+target_link_libraries(parent PRIVATE pawl::pawl)
+install(TARGETS parent)
+add_test(NAME parent COMMAND parent)
