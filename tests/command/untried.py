@@ -14,6 +14,13 @@ UNTRIED = {
     ("docs/deploying.md", "scripts/services with"): (
         "It is run once for each release. `tests/command/test_releases.py` checks what it wrote."
     ),
+    ("docs/installing.md", "scripts/package"): (
+        "It needs root. `tests/command/test_installing.py` makes the packages, unpacks them and runs the command."
+    ),
+    ("docs/installing.md", "scripts/build"): (
+        "It needs root. `tests/command/test_installing.py` installs the same build under a prefix."
+    ),
+    ("docs/installing.md", "micromamba create"): "It is a second build and run of all tests, with `environment.yml`.",
     ("docs/library.md", "scripts/build && sudo"): (
         "It needs root. The tests install the same build under a prefix, and build the page's program against it."
     ),
