@@ -78,7 +78,7 @@ RowResult<Hold> Committer::transact(Prefix& prefix) {
     pending_ = {.token = fmt::format("{}/{}", world_.run, ++commits_), .logic = policy_.logic};
     letters_.clear();
     // Jobs have their leases, so that several nodes can commit one type side by side.
-    if (!batch.jobs) PAWL_TRY(lock_pipeline(*tx_, world_.pipeline));
+    if (!batch.jobs) PAWL_TRY(lock_pipeline_before_next(*tx_, world_.pipeline));
   }
   Tx& tx = *tx_;
   const Instant begun = world_.clock.now();

@@ -8,6 +8,7 @@
 namespace pawl::detail {
 
 Result<> lock_pipeline(Tx& tx, const std::string& name) { return tx.lock("pipeline " + name); }
+Result<> lock_pipeline_before_next(Tx& tx, const std::string& name) { return tx.lock_before_next("pipeline " + name); }
 
 Result<> register_pipeline(Tx& tx, const std::string& name) {
   PAWL_TRY(tx.execute("INSERT INTO pawl_pipelines (name) VALUES ($1) ON CONFLICT DO NOTHING", {name}));

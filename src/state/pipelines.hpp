@@ -55,6 +55,7 @@ struct CommitNote {
 
 // Every transaction that changes a pipeline's state takes this first.
 [[nodiscard]] Result<> lock_pipeline(Tx& tx, const std::string& name);
+[[nodiscard]] Result<> lock_pipeline_before_next(Tx& tx, const std::string& name);
 [[nodiscard]] Result<> register_pipeline(Tx& tx, const std::string& name);
 [[nodiscard]] Result<std::optional<PipelineRow>> read_pipeline(Tx& tx, const std::string& name);
 // Names the one run that may call the pipeline's handler, or none. Only that run's heartbeats then count.

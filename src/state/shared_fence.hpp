@@ -25,7 +25,8 @@ class SharedFence {
 
  private:
   [[nodiscard]] Result<Value> generation_in(Tx& tx) const {
-    return tx.value("SELECT generation FROM pawl_pipelines WHERE name = $1", {pipeline_});
+    const Table found = PAWL_TRY(tx.indexed("SELECT generation FROM pawl_pipelines WHERE name = $1", {pipeline_}));
+    return found.rows.empty() ? Value{} : found.rows[0][0];
   }
 
   std::string pipeline_;

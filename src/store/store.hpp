@@ -53,6 +53,13 @@ class Connection {
     return run(sql, parameters);
   }
 
+  // The same for one whose result is of no use, and whose failure may end the transaction. It may wait, to share a
+  // round trip with the next call, which then reports that failure.
+  [[nodiscard]] virtual Result<> defer(std::string_view sql) {
+    const Result<Table> ran = run(sql, {});
+    return ran ? Result<>{} : Failure{ran.error()};
+  }
+
   // Outside a transaction: waits a while for a sign of new jobs, and returns the queues that may have some. An empty
   // name stands for all. Signs can be lost, so they only save waiting for the next look.
   [[nodiscard]] virtual Result<std::vector<std::string>> await_news() = 0;

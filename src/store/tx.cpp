@@ -12,6 +12,12 @@
 namespace pawl::detail {
 namespace {
 
+// Stores in different schemas of one database do not wait for each other.
+std::string locking(std::string_view function, std::string_view name) {
+  return fmt::format("SELECT {}(hashtextextended(current_schema(), '{}'))", function,
+                     static_cast<std::int64_t>(hash64(name)));
+}
+
 // "($1, $2), ($3, $4)"
 std::string marks(std::size_t rows, std::size_t width) {
   std::string text = "($1";
@@ -76,22 +82,22 @@ Result<RowList> Tx::select_rows(const Sql& statement, const Batch& batch, Rows r
 
 Result<> Tx::lock(std::string_view name) {
   if (dialect() == Dialect::sqlite) return {};
-  // Stores in different schemas of one database do not wait for each other.
-  PAWL_TRY(query("SELECT pg_advisory_xact_lock(hashtextextended(current_schema(), $1))", {hash64(name)}));
+  PAWL_TRY(query(locking("pg_advisory_xact_lock", name)));
   return {};
+}
+
+Result<> Tx::lock_before_next(std::string_view name) {
+  return dialect() == Dialect::sqlite ? Result<>{} : connection_->defer(locking("pg_advisory_xact_lock", name));
 }
 
 Result<bool> Tx::try_share(std::string_view name) {
   if (dialect() == Dialect::sqlite) return true;
-  return PAWL_TRY(
-             value("SELECT pg_try_advisory_xact_lock_shared(hashtextextended(current_schema(), $1))", {hash64(name)}))
-             .integer() != 0;
+  return PAWL_TRY(value(locking("pg_try_advisory_xact_lock_shared", name))).integer() != 0;
 }
 
 Result<bool> Tx::try_lock(std::string_view name) {
   if (dialect() == Dialect::sqlite) return true;
-  return PAWL_TRY(value("SELECT pg_try_advisory_xact_lock(hashtextextended(current_schema(), $1))", {hash64(name)}))
-             .integer() != 0;
+  return PAWL_TRY(value(locking("pg_try_advisory_xact_lock", name))).integer() != 0;
 }
 
 Result<> Tx::announce(std::string_view queue) {

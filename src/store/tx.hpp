@@ -58,7 +58,9 @@ class Tx {
 
   // Waits until no other transaction holds `name`. On SQLite a writer is alone already.
   [[nodiscard]] Result<> lock(std::string_view name);
-  // The same without waiting. Returns whether it is held now.
+  // The same, but the wait may come only with the next statement, and failing to get it ends the transaction.
+  [[nodiscard]] Result<> lock_before_next(std::string_view name);
+  // As `lock` without waiting. Returns whether it is held now.
   [[nodiscard]] Result<bool> try_lock(std::string_view name);
   // The same beside others that share it.
   [[nodiscard]] Result<bool> try_share(std::string_view name);
@@ -71,11 +73,11 @@ class Tx {
   // Runs `work`, and undoes it if it fails or is only a trial.
   template <class Work>
   [[nodiscard]] std::invoke_result_t<Work> savepoint(const Work& work, bool trial = false) {
-    PAWL_TRY(execute("SAVEPOINT pawl"));
+    PAWL_TRY(connection_->defer("SAVEPOINT pawl"));
     auto result = work();
     if (!result && !connection_->in_transaction()) return result;
     if (!result || trial) PAWL_TRY(execute("ROLLBACK TO pawl"));
-    PAWL_TRY(execute("RELEASE pawl"));
+    PAWL_TRY(connection_->defer("RELEASE pawl"));
     return result;
   }
 

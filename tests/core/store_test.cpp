@@ -68,6 +68,33 @@ TEST_P(Stores, ASavepointUndoesOnlyItsOwnWork) {
   EXPECT_THAT(query("SELECT * FROM t ORDER BY n"), ElementsAre("1", "3"));
 }
 
+TEST_P(Stores, ASavepointThatFailsBeforeItsFirstStatementKeepsTheOneBefore) {
+  db->execute("CREATE TABLE t (n bigint)");
+  Tx tx = must(Tx::begin(*db->connection));
+  for (const char* wrong : {"INSERT t", "INSERT INTO missing VALUES (1)"}) {
+    must(tx.savepoint([&] { return tx.execute("INSERT INTO t VALUES (1)"); }));
+    EXPECT_FALSE(tx.savepoint([&] { return tx.indexed(wrong); }));
+    must(tx.savepoint([&] { return tx.execute("INSERT INTO t VALUES (1)"); }));
+    EXPECT_FALSE(tx.savepoint([]() -> Result<> { return reject("no"); }));
+    must(tx.savepoint([&] { return tx.execute("INSERT INTO t VALUES (1)"); }));
+    EXPECT_FALSE(tx.savepoint([&] { return tx.connection().append("missing", {.columns = {{.name = "n"}}}, {}, {}); }));
+  }
+  must(tx.commit());
+  EXPECT_THAT(query("SELECT count(*) FROM t"), ElementsAre("6"));
+}
+
+TEST_P(Stores, AppendsGoOnWhenAColumnChangesItsType) {
+  const Relation relation{.name = "batch", .columns = {{.name = "n", .type = Type::integer}}};
+  const Batch batch{.width = 1, .cells = {Cell{std::int64_t{7}}}};
+  for (const char* type : {"bigint", "double precision", "integer", "bigint"}) {
+    db->execute(fmt::format("DROP TABLE IF EXISTS t; CREATE TABLE t (n {})", type));
+    Tx tx = must(Tx::begin(*db->connection));
+    for (int times = 0; times < 2; ++times) ASSERT_TRUE(tx.connection().append("t", relation, batch, RowList{0}));
+    must(tx.commit());
+    EXPECT_THAT(query("SELECT count(*) FROM t WHERE n = 7"), ElementsAre("2")) << type;
+  }
+}
+
 TEST_P(Stores, ABatchAnswersQueriesAsATableWould) {
   const Relation relation{.name = "batch",
                           .columns = {{.name = "s"}, {.name = "n", .type = Type::integer, .field = 1}}};
@@ -132,6 +159,29 @@ TEST(Sqlite, RunsInWalModeWithFullSync) {
   TestStore db{Dialect::sqlite};
   EXPECT_THAT(db.query("PRAGMA journal_mode"), ElementsAre("wal"));
   EXPECT_THAT(db.query("PRAGMA synchronous"), ElementsAre("2"));
+}
+
+class OnlyPostgres : public EveryStore {};
+INSTANTIATE_TEST_SUITE_P(, OnlyPostgres, ::testing::Values(Dialect::postgres));
+
+TEST_P(OnlyPostgres, NothingRunsAfterALockThatWasDeferredAndNotGot) {
+  db->execute("CREATE TABLE t (n bigint)");
+  const std::unique_ptr<Connection> other = db->store->connect();
+  Tx holder = must(Tx::begin(*other));
+  must(holder.lock("it"));
+  for (const bool copies : {false, true}) {
+    Tx tx = must(Tx::begin(*db->connection));
+    must(tx.lock_before_next("it"));
+    const RowResult<> written = tx.savepoint([&]() -> RowResult<> {
+      if (copies) return tx.connection().append("t", {.columns = {{.name = "n"}}}, {}, {});
+      PAWL_TRY(tx.execute("INSERT INTO t VALUES (1)"));
+      return {};
+    });
+    ASSERT_FALSE(written);
+    EXPECT_EQ(written.error().error.kind, Error::Kind::lock_conflict);
+    EXPECT_FALSE(tx.commit());
+  }
+  EXPECT_THAT(db->query("SELECT * FROM t"), IsEmpty());
 }
 
 TEST(Postgres, PasswordsAreMasked) {

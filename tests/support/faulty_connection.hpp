@@ -46,6 +46,9 @@ class FaultyConnection final : public Connection {
   Result<Table> run_indexed(std::string_view sql, const Values& parameters) override {
     return risk(name_of(sql, "work"), [&] { return real_->run_indexed(sql, parameters); });
   }
+  Result<> defer(std::string_view sql) override {
+    return risk("other", [&] { return real_->defer(sql); });
+  }
   Result<std::vector<std::string>> await_news() override { return real_->await_news(); }
   Result<Table> query(const Sql& statement, const Values& parameters) override {
     return risk("other", [&] { return real_->query(statement, parameters); });

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "store/postgres/round_trip.hpp"
+
 namespace pawl::detail {
 namespace {
 
@@ -19,7 +21,8 @@ constexpr std::string_view free_planner = R"(
 
 }  // namespace
 
-PgResult IndexedStatements::run(PGconn* connection, std::string_view sql, const PgParameters& parameters) {
+PgResult IndexedStatements::run(PGconn* connection, std::span<const std::string> before, std::string_view sql,
+                                const PgParameters& parameters) {
   const std::array steps{restrict_planner, sql, free_planner};
   for (const std::string_view step : steps) {
     if (names_.contains(step)) continue;
@@ -29,24 +32,13 @@ PgResult IndexedStatements::run(PGconn* connection, std::string_view sql, const 
     names_.emplace(step, std::move(name));
   }
 
-  PQenterPipelineMode(connection);
-  for (const std::string_view step : steps) {
-    PQsendQueryPrepared(connection, names_.find(step)->second.c_str(), step == sql ? parameters.count() : 0,
-                        parameters.values(), nullptr, nullptr, 0);
-  }
-  PQpipelineSync(connection);
-
-  PgResult outcome;  // The statement's, or the first failure.
-  for (bool failed = false; const std::string_view step : steps) {
-    PgResult result{PQgetResult(connection)};
-    PQclear(PQgetResult(connection));
-    if (failed) continue;
-    failed = !succeeded(result);
-    if (failed || step == sql) outcome = std::move(result);
-  }
-  const PgResult sync{PQgetResult(connection)};
-  if (PQresultStatus(sync.get()) != PGRES_PIPELINE_SYNC || PQexitPipelineMode(connection) != 1) return {};
-  return outcome;
+  const auto send = [&] {
+    for (const std::string_view step : steps) {
+      PQsendQueryPrepared(connection, names_.find(step)->second.c_str(), step == sql ? parameters.count() : 0,
+                          parameters.values(), nullptr, nullptr, 0);
+    }
+  };
+  return round_trip(connection, before, send, steps.size(), 1);
 }
 
 }  // namespace pawl::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -13,8 +14,10 @@ namespace pawl::detail {
 // with it in one round trip, and are undone before the user's SQL runs.
 class IndexedStatements {
  public:
-  // If the connection is still in pipeline mode after a failure, it cannot be used again.
-  [[nodiscard]] PgResult run(PGconn* connection, std::string_view sql, const PgParameters& parameters);
+  [[nodiscard]] bool knows(std::string_view sql) const { return names_.contains(sql); }
+  // As `round_trip`. Nothing may come `before` a statement that it does not know, since preparing that goes first.
+  [[nodiscard]] PgResult run(PGconn* connection, std::span<const std::string> before, std::string_view sql,
+                             const PgParameters& parameters);
 
   // The session has lost them.
   void forget() { names_.clear(); }

@@ -6,12 +6,14 @@
 #include <unistd.h>
 
 #include <array>
+#include <map>
 #include <mutex>
 
 #include "core/text.hpp"
 #include "core/units.hpp"
 #include "store/postgres/copy_data.hpp"
 #include "store/postgres/indexed_statements.hpp"
+#include "store/postgres/round_trip.hpp"
 #include "store/postgres/wire.hpp"
 #include "store/sql_text.hpp"
 
@@ -68,11 +70,12 @@ class PostgresConnection final : public Connection {
   Result<> commit() override {
     // The server answers the COMMIT of a failed transaction with a rollback, and no error.
     if (PQtransactionStatus(handle()) == PQTRANS_INERROR) return fatal("the transaction has failed");
-    PAWL_TRY(execute("COMMIT"));
+    PAWL_TRY(concluded(send("COMMIT")));
     return {};
   }
 
   void rollback() override {
+    deferred_.clear();
     // A server that has turned read-only may be a standby now, with the address leading elsewhere.
     if (std::exchange(saw_read_only_, false) || (PQtransactionStatus(handle()) != PQTRANS_IDLE && !execute("ROLLBACK")))
       close();
@@ -84,6 +87,7 @@ class PostgresConnection final : public Connection {
 
   void close() override {
     connection_.reset();
+    deferred_.clear();
     prepared_.reset();
     indexed_.forget();
     const std::scoped_lock lock{socket_mutex_};
@@ -102,11 +106,13 @@ class PostgresConnection final : public Connection {
 
   Result<Table> run_indexed(std::string_view sql, const Values& parameters) override {
     PAWL_TRY(parameters_.assign(parameters));
-    const PgResult result = indexed_.run(handle(), sql, parameters_);
-    if (succeeded(result)) return to_table(result);
-    const Error error = error_of(result);
-    if (PQpipelineStatus(handle()) != PQ_PIPELINE_OFF) close();
-    return Failure{error};
+    if (!indexed_.knows(sql)) PAWL_TRY(send_deferred());
+    return concluded(indexed_.run(handle(), std::exchange(deferred_, {}), sql, parameters_));
+  }
+
+  Result<> defer(std::string_view sql) override {
+    deferred_.emplace_back(sql);
+    return {};
   }
 
   Result<std::vector<std::string>> await_news() override {
@@ -133,13 +139,14 @@ class PostgresConnection final : public Connection {
       PAWL_TRY(refuse_control(statements, PAWL_TRY(split_statements(statements, Dialect::postgres))));
     }
     const std::string body = fmt::format("BEGIN EXECUTE {}; END", PAWL_TRY(literal(statements.text)));
-    const PgResult result{PQexec(handle(), ("DO " + PAWL_TRY(literal(body))).c_str())};
+    const PgResult result = send("DO " + PAWL_TRY(literal(body)));
     if (succeeded(result)) return {};
-    return locate(error_of(result), statements, error_offset(result, statements.text));
+    return locate(concluded(result).error(), statements, error_offset(result, statements.text));
   }
 
   RowResult<> each(const Sql& statements, const Relation& relation, const Batch& batch, Rows rows) override {
     const std::vector<Statement> parts = PAWL_TRY(split_statements(statements, Dialect::postgres, &relation));
+    PAWL_TRY(send_deferred());
     if (rows.empty() || prepared_ != statements.text) PAWL_TRY(prepare(statements, parts));
     while (!rows.empty()) {
       const Rows some = rows.first(std::min(rows.size(), rows_per_round_trip));
@@ -150,22 +157,29 @@ class PostgresConnection final : public Connection {
   }
 
   RowResult<> load(const Relation& relation, const Batch& batch, Rows rows) override {
-    return copy(fmt::format("CREATE TEMP TABLE IF NOT EXISTS {0} ({1}) ON COMMIT DELETE ROWS; DELETE FROM pg_temp.{0}; "
-                            "COPY pg_temp.{0} FROM STDIN",
-                            relation.name, column_definitions(relation.columns, dialect())),
-                CopyData{relation, true}, batch, rows);
+    CopyData data{relation, true};
+    PAWL_TRY(begin_copy(
+        fmt::format("CREATE TEMP TABLE IF NOT EXISTS {0} ({1}) ON COMMIT DELETE ROWS; DELETE FROM pg_temp.{0}; "
+                    "COPY pg_temp.{0} FROM STDIN",
+                    relation.name, column_definitions(relation.columns, dialect())),
+        data));
+    return copy(data, batch, rows);
   }
 
   RowResult<> append(const std::string& table, const Relation& relation, const Batch& batch, Rows rows) override {
     const std::string name = quote_table(table, dialect());
     const std::string columns = column_list(relation.columns, dialect());
-    // This also locks the table, so its types stay as they are seen here.
-    const PgResult shape{PQexec(handle(), fmt::format("SELECT {} FROM {} WHERE false", columns, name).c_str())};
-    if (!succeeded(shape)) return Failure{error_of(shape)};
-    bool same_types = true;
+    // The format goes by the table's types as they last were. The SELECT shows them, and locks them.
+    bool& same_types = had_same_types_[name];
+    CopyData data{relation, same_types};
+    const PgResult shape = PAWL_TRY(
+        begin_copy(fmt::format("SELECT {1} FROM {0} WHERE false; COPY {0} ({1}) FROM STDIN", name, columns), data));
+    same_types = true;
     for (int i = 0; const Column& column : relation.columns)
       same_types &= PQftype(shape.get(), i++) == type_oid(column.type);
-    return copy(fmt::format("COPY {} ({}) FROM STDIN", name, columns), CopyData{relation, same_types}, batch, rows);
+    if (same_types || !data.binary()) return copy(data, batch, rows);
+    PAWL_TRY(copy(data, batch, {}));
+    return append(table, relation, batch, rows);
   }
 
  private:
@@ -219,6 +233,25 @@ class PostgresConnection final : public Connection {
     return to_table(result);
   }
 
+  Result<Table> concluded(const PgResult& result) {
+    if (succeeded(result)) return to_table(result);
+    const Error error = error_of(result);
+    if (PQpipelineStatus(handle()) != PQ_PIPELINE_OFF) close();
+    return Failure{error};
+  }
+
+  // One statement, after the deferred ones. The result must be `concluded` if it is a failure.
+  PgResult send(const std::string& sql, const PgParameters& parameters = {}) {
+    return round_trip(handle(), std::exchange(deferred_, {}), [&] {
+      PQsendQueryParams(handle(), sql.c_str(), parameters.count(), nullptr, parameters.values(), nullptr, nullptr, 0);
+    });
+  }
+
+  Result<> send_deferred() {
+    if (!deferred_.empty()) PAWL_TRY(concluded(send("")));
+    return {};
+  }
+
   Result<> refuse_control(const Sql& sql, const std::vector<Statement>& parts) {
     for (const Statement& part : parts) {
       if (part.controls_transaction) return locate(transaction_control_refused().error(), sql, part.offset);
@@ -236,10 +269,9 @@ class PostgresConnection final : public Connection {
   Result<Table> query(const Sql& sql, const Values& parameters, bool guarded) {
     if (guarded) PAWL_TRY(refuse_control(sql, PAWL_TRY(split_statements(sql, Dialect::postgres))));
     PAWL_TRY(parameters_.assign(parameters));
-    const PgResult result{PQexecParams(handle(), sql.text.c_str(), parameters_.count(), nullptr, parameters_.values(),
-                                       nullptr, nullptr, 0)};
+    const PgResult result = send(sql.text, parameters_);
     if (succeeded(result)) return to_table(result);
-    Error error = error_of(result);
+    Error error = concluded(result).error();
     // The wrong number of parameters is a protocol violation, which no waiting mends.
     if (error.message.contains("bind message")) error.outcome = Outcome::fatal;
     return locate(std::move(error), sql, error_offset(result, sql.text));
@@ -301,10 +333,27 @@ class PostgresConnection final : public Connection {
     return outcome;
   }
 
-  RowResult<> copy(const std::string& sql, CopyData data, const Batch& batch, Rows rows) {
-    const PgResult begun{PQexec(handle(), (data.binary() ? sql + " (FORMAT binary)" : sql).c_str())};
-    if (PQresultStatus(begun.get()) != PGRES_COPY_IN) return Failure{error_of(begun)};
-    const auto send = [&] {
+  // `sql` is statements that end in a COPY, which a pipeline cannot have. Returns the result of the one before that.
+  Result<PgResult> begin_copy(const std::string& sql, const CopyData& data) {
+    std::vector<std::string> statements = std::exchange(deferred_, {});
+    const std::size_t deferred = statements.size();
+    statements.push_back(data.binary() ? sql + " (FORMAT binary)" : sql);
+    PQsendQuery(handle(), join(statements, "; ").c_str());
+    PgResult previous;
+    for (std::size_t i = 0;; ++i) {
+      PgResult result{PQgetResult(handle())};
+      if (PQresultStatus(result.get()) == PGRES_COPY_IN) return previous;
+      if (!succeeded(result)) {
+        const Error error = error_of(result);
+        if (i < deferred || PgResult{PQgetResult(handle())}) close();
+        return Failure{error};
+      }
+      previous = std::move(result);
+    }
+  }
+
+  RowResult<> copy(CopyData& data, const Batch& batch, Rows rows) {
+    const auto put = [&] {
       const std::string_view bytes = data.take();
       PQputCopyData(handle(), bytes.data(), static_cast<int>(bytes.size()));
     };
@@ -312,10 +361,10 @@ class PostgresConnection final : public Connection {
     for (std::size_t i = 0; i < rows.size() && outcome; ++i) {
       batch.prefetch(rows, i);
       if (const Result<> added = data.add(batch, rows[i]); !added) outcome = blame(rows[i], added.error());
-      if (outcome && data.size() >= copy_chunk) send();
+      if (outcome && data.size() >= copy_chunk) put();
     }
     data.finish();
-    if (outcome) send();
+    if (outcome) put();
     PQputCopyEnd(handle(), outcome ? nullptr : "a value cannot be stored");
     if (const PgResult result{PQgetResult(handle())}; outcome && !succeeded(result))
       outcome = Failure{error_of(result)};
@@ -331,6 +380,8 @@ class PostgresConnection final : public Connection {
   std::optional<std::string> prepared_;
   IndexedStatements indexed_;
   PgParameters parameters_;
+  std::vector<std::string> deferred_;
+  std::map<std::string, bool> had_same_types_;  // For each table that was appended to.
 
   bool read_only_ = false;
   bool saw_read_only_ = false;
