@@ -19,8 +19,10 @@ class Arena {
       ++current_;
       used_ = 0;
     }
-    // The spare eighth lets a block serve the next batch, which is rarely of just the same size.
-    if (current_ == blocks_.size()) blocks_.emplace_back(std::max(block_size, size * 9 / 8) + padding);
+    // The first blocks are small, since a trickle makes many batches, and a queue is bounded by what they hold. The
+    // spare eighth lets a block serve the next batch, which is rarely of just the same size.
+    if (current_ == blocks_.size())
+      blocks_.emplace_back(std::max(std::clamp(size_, first_block_size, block_size), size * 9 / 8) + padding);
     char* start = blocks_[current_].data() + used_;
     used_ += size;
     size_ += size;
@@ -43,6 +45,7 @@ class Arena {
   [[nodiscard]] std::size_t size() const { return size_; }
 
  private:
+  static constexpr std::size_t first_block_size = 512;
   static constexpr std::size_t block_size = std::size_t{64} << 10U;
 
   std::vector<std::vector<char>> blocks_;

@@ -11,6 +11,11 @@ namespace {
 struct Footing {
   std::int64_t next = 0;
   std::vector<std::int64_t> dead{};  // The offsets of its dead letters, in order.
+
+  [[nodiscard]] bool is_through_with(const Spell& spell) const {
+    const auto letter = std::ranges::lower_bound(dead, spell.first);
+    return spell.end <= next && (letter == dead.end() || *letter >= spell.end);
+  }
 };
 
 // One for each boundary. It adds the sites that are not listed yet, and brings the aliases of the others up to date.
@@ -88,6 +93,10 @@ Result<> hand_over(Tx& tx, const StoredView& view, const std::string& version) {
   for (std::size_t i = 0; i < boundaries.size(); ++i) {
     std::vector<Spell>& spells = boundaries[i].spells;
     const std::int64_t boundary = spells.back().end = std::max({old[i].next, next[i].next, spells.back().first});
+    std::erase_if(spells, [&](const Spell& spell) {
+      return (spell.version == view.serving && old[i].is_through_with(spell)) ||
+             (spell.version == version && next[i].is_through_with(spell));
+    });
     spells.push_back({.version = version, .first = boundary});
   }
   return save_boundaries(tx, view.name, boundaries);

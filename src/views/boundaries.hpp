@@ -32,7 +32,8 @@ struct Boundary {
 
 // These two need the locks of the views and of the versions, whose runners must then start over.
 //
-// Gives `version` all from the further of its position and the serving one's.
+// Gives `version` all from the further of its position and the serving one's, and drops the spells that they are
+// through with.
 [[nodiscard]] Result<> hand_over(Tx& tx, const StoredView& view, const std::string& version);
 // Before a version's checkpoints move or go: takes away what it has read, except for its dead letters.
 [[nodiscard]] Result<> spend_spells(Tx& tx, const StoredView& view, const std::string& version);

@@ -5,6 +5,8 @@
 
 #include <array>
 
+#include <pawl/value.hpp>
+
 #include "core/check.hpp"
 #include "core/text.hpp"
 
@@ -62,12 +64,17 @@ KafkaProperties defaults_for(const KafkaProperties& given, Role role) {
       if (rd_kafka_version() >= with_queue_backoff) defaults["fetch.queue.backoff.ms"] = "5";
       return defaults;
     }
-    case Role::member:
+    case Role::member: {
       if (value_of(given, "group.protocol") == "consumer") return {};  // The broker decides those.
+      // librdkafka also waits this long for the answer to a join, which a broker that is starting may never give.
+      const std::int64_t poll_ms =
+          std::max<std::int64_t>(30'000, Value{value_of(given, "session.timeout.ms")}.integer());
       // A member's thread does nothing else, and a fence makes a wrong eviction harmless.
-      return {{"session.timeout.ms", "6000"},
+      return {{"max.poll.interval.ms", std::to_string(poll_ms)},
+              {"session.timeout.ms", "6000"},
               {"heartbeat.interval.ms", "500"},
               {"topic.metadata.refresh.interval.ms", "5000"}};  // How soon it hears of new partitions.
+    }
   }
   std::unreachable();
 }
