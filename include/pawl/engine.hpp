@@ -11,7 +11,6 @@
 
 #include <pawl/clock.hpp>
 #include <pawl/job.hpp>
-#include <pawl/metrics.hpp>
 #include <pawl/pipeline.hpp>
 #include <pawl/report.hpp>
 #include <pawl/result.hpp>
@@ -26,6 +25,11 @@ struct Keep {
   Duration audit = std::chrono::days{365};
   Duration jobs{};                             // Those that are done.
   Duration processes = std::chrono::days{30};  // Instances that have ended.
+};
+
+struct Listen {
+  std::string address{};  // "127.0.0.1:7296" or "[::]:7296". Empty for none.
+  Tls tls{};              // Its `certificate` and `key`.
 };
 
 enum class LogLevel : std::uint8_t { debug, info, warning, error, off };

@@ -3,14 +3,10 @@
 // The whole library. The kit for tests is <pawl/testing/testing.hpp>.
 
 #include <pawl/clock.hpp>
-#include <pawl/edge.hpp>
 #include <pawl/engine.hpp>
 #include <pawl/envelope.hpp>
-#include <pawl/field.hpp>
 #include <pawl/handler.hpp>
 #include <pawl/job.hpp>
-#include <pawl/leased.hpp>
-#include <pawl/metrics.hpp>
 #include <pawl/pipeline.hpp>
 #include <pawl/publisher.hpp>
 #include <pawl/record.hpp>

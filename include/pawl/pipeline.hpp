@@ -6,16 +6,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <variant>
 #include <vector>
 
 #include <pawl/clock.hpp>
-#include <pawl/edge.hpp>
-#include <pawl/field.hpp>
 #include <pawl/handler.hpp>
-#include <pawl/leased.hpp>
 #include <pawl/record.hpp>
 #include <pawl/schema.hpp>
 #include <pawl/sink.hpp>
@@ -45,6 +43,26 @@ struct FileSource {
   bool accept_gaps = false;
 };
 
+struct WebhookVerification {
+  std::string hmac_sha256{};
+  std::string header{};
+  std::string prefix{};
+  std::string bearer{};
+};
+
+struct WebhookSource {
+  std::string path{};
+  WebhookVerification verify{};
+};
+
+struct TableSource {
+  std::string table{};
+  std::vector<std::string> cursor{};
+  std::variant<std::monostate, Duration, std::int64_t> lookback{};  // A number is in the cursor's own units.
+  std::string database{};
+  Duration poll = std::chrono::milliseconds{500};
+};
+
 struct TableSink {
   std::string table{};
   std::vector<std::string> key{};
@@ -64,6 +82,11 @@ struct HandlerSink {
   std::variant<std::monostate, Http, Exec, Function> call{};
   std::optional<Duration> timeout{};
   Sql on_result{};
+};
+
+struct FileSink {
+  std::string file{};
+  std::size_t rotate = 0;  // Never.
 };
 
 // Correlates to the process instance whose business key is the record's key.

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include <pawl/field.hpp>
+#include <pawl/record.hpp>
 #include <pawl/result.hpp>
 
 namespace pawl::detail {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include <pawl/field.hpp>
+#include <pawl/record.hpp>
 #include <pawl/value.hpp>
 
 namespace pawl::detail {

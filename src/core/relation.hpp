@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include <pawl/field.hpp>
+#include <pawl/record.hpp>
 
 #include "core/batch.hpp"
 

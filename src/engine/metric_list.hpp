@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include <pawl/metrics.hpp>
+#include <pawl/report.hpp>
 
 #include "core/meter.hpp"
 

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include <pawl/edge.hpp>
+#include <pawl/engine.hpp>
 #include <pawl/result.hpp>
 
 #include "core/world.hpp"

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include <pawl/metrics.hpp>
+#include <pawl/report.hpp>
 
 namespace pawl {
 

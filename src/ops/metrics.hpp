@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include <pawl/metrics.hpp>
+#include <pawl/report.hpp>
 
 #include "engine/run.hpp"
 #include "ops/census.hpp"

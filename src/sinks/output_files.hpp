@@ -9,7 +9,7 @@
 #include <filesystem>
 #include <string>
 
-#include <pawl/edge.hpp>
+#include <pawl/pipeline.hpp>
 
 #include "io/descriptor.hpp"
 #include "store/tx.hpp"

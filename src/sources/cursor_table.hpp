@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include <pawl/edge.hpp>
+#include <pawl/pipeline.hpp>
 
 #include "store/tx.hpp"
 

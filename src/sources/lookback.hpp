@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include <pawl/edge.hpp>
+#include <pawl/pipeline.hpp>
 #include <pawl/result.hpp>
 #include <pawl/value.hpp>
 
