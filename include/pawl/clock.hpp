@@ -1,5 +1,7 @@
 #pragma once
 
+// Time, to the microsecond.
+
 #include <chrono>
 
 namespace pawl {

@@ -1,5 +1,7 @@
 #pragma once
 
+// The settings as a whole, and the engine that runs them. docs/settings.md describes each setting.
+
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
@@ -20,6 +22,7 @@ namespace pawl {
 
 inline constexpr Duration forever = Duration::max();
 
+// How long the store keeps each of these, which may be `forever`.
 struct Keep {
   Duration inbox = std::chrono::days{30};
   Duration audit = std::chrono::days{365};

@@ -1,5 +1,7 @@
 #pragma once
 
+// The user's code that is called for each record or job, outside any transaction and at least once.
+
 #include <functional>
 #include <map>
 #include <optional>
@@ -13,9 +15,9 @@
 #include <pawl/source.hpp>
 #include <pawl/value.hpp>
 
-// The user's code that is called for each record or job, outside any transaction and at least once.
 namespace pawl {
 
+// One attempt at a record or a job.
 struct Call {
   std::string id{};  // The idempotency key: the same on every retry, restart and replay.
   int attempt = 1;
@@ -49,6 +51,7 @@ struct Exec {
   std::vector<std::string> command{};  // A program and its arguments. No shell reads them.
 };
 
+// At most `calls` in each `per`.
 struct Rate {
   double calls = 0;  // No limit.
   Duration per = std::chrono::seconds{1};

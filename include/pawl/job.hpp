@@ -1,5 +1,7 @@
 #pragma once
 
+// Durable jobs. docs/jobs.md has the rules, and docs/settings.md each setting.
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -7,7 +9,6 @@
 
 #include <pawl/pipeline.hpp>
 
-// Durable jobs. docs/jobs.md has the rules, and docs/settings.md each setting.
 namespace pawl {
 
 // A row of pawl_enqueue. An empty key is none.

@@ -33,6 +33,7 @@ struct Sql {
   int line = 0;
 };
 
+// What to do about a file that has changed in the part that was read.
 enum class Rewritten : std::uint8_t { stop, reread, replace };
 
 struct FileSource {

@@ -1,5 +1,7 @@
 #pragma once
 
+// Publishing events straight to topics, with a report for each.
+
 #include <chrono>
 #include <cstddef>
 #include <cstdint>

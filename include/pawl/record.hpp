@@ -1,5 +1,7 @@
 #pragma once
 
+// A pipeline's fields, and its records as a processor or a sink sees them.
+
 #include <cstdint>
 #include <functional>
 #include <optional>

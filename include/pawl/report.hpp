@@ -16,6 +16,7 @@
 
 namespace pawl {
 
+// Pawl's own.
 [[nodiscard]] std::string_view version();
 
 enum class State : std::uint8_t { created, starting, running, stopping, stopped, failed };
@@ -56,6 +57,7 @@ struct JobReport {
   std::string reason{};  // Why it failed, or what it is waiting for.
 };
 
+// One run, by the names of its pipelines and job types.
 struct Summary {
   std::map<std::string, PipelineReport> pipelines{};
   std::map<std::string, JobReport> jobs{};
@@ -66,6 +68,7 @@ struct Summary {
   [[nodiscard]] bool set_aside() const;
 };
 
+// A record that was set aside.
 struct DeadLetter {
   std::int64_t id = 0;
   std::string pipeline{};

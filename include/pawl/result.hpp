@@ -1,5 +1,7 @@
 #pragma once
 
+// Outcomes, and failures as values.
+
 #include <cstdint>
 #include <expected>
 #include <optional>
@@ -50,6 +52,7 @@ template <class T = void>
 using Result = std::expected<T, Error>;
 using Failure = std::unexpected<Error>;
 
+// What a processor, sink, handler or source returns for each `Outcome`.
 [[nodiscard]] inline Failure failure(Outcome outcome, std::string message, std::string detail = {}) {
   return Failure{Error{.outcome = outcome, .message = std::move(message), .detail = std::move(detail)}};
 }

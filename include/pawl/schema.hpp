@@ -12,6 +12,7 @@ namespace pawl {
 
 enum class Format : std::uint8_t { automatic, json, jsonl, csv, tsv, avro, protobuf, raw, text };
 
+// What a schema's subject in the registry is named after.
 enum class SubjectNaming : std::uint8_t { topic, record, topic_record };
 
 struct Schema {

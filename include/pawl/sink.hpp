@@ -1,5 +1,7 @@
 #pragma once
 
+// A sink of your own, and the transaction that it writes in.
+
 #include <functional>
 #include <memory>
 #include <string_view>

@@ -1,5 +1,7 @@
 #pragma once
 
+// Sources of your own: one that can be read again from an offset, or one that lends out its messages.
+
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -18,6 +20,7 @@ namespace pawl {
 
 using Headers = std::vector<std::pair<std::string, std::string>>;
 
+// A record as it is read, before it is decoded.
 struct Message {
   std::int64_t offset = 0;             // Rises from each message to the next; gaps are fine.
   std::optional<std::string> value{};  // JSON. No value is a tombstone.

@@ -28,6 +28,7 @@ struct Topic {
   std::optional<int> replication{};
 };
 
+// Where a pipeline begins in its topics: at one end, or at a time.
 enum class Edge : std::uint8_t { earliest, latest };
 using Start = std::variant<Edge, Instant>;
 
@@ -63,6 +64,7 @@ struct TopicSink {
   Schema schema{};
 };
 
+// Why an event was not published.
 enum class PublishFailure : std::uint8_t {
   serialization,  // The event cannot be made into a record that its topic takes.
   authorization,

@@ -1,5 +1,7 @@
 #pragma once
 
+// SQL's values and results, the same on either store.
+
 #include <concepts>
 #include <cstdint>
 #include <optional>

@@ -1,5 +1,7 @@
 #pragma once
 
+// Sources and sinks that stand in for real ones.
+
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>

@@ -1,5 +1,7 @@
 #pragma once
 
+// Time under the control of a test.
+
 #include <algorithm>
 #include <atomic>
 #include <chrono>
