@@ -7,7 +7,7 @@
 #include "core/secrets.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
-#include "ops/check.hpp"
+#include "ops/explain/check.hpp"
 
 namespace pawl::detail {
 namespace {

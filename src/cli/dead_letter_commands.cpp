@@ -4,7 +4,7 @@
 #include "cli/output.hpp"
 #include "cli/staged_command.hpp"
 #include "core/text.hpp"
-#include "ops/dead_letter_actions.hpp"
+#include "ops/work/dead_letter_actions.hpp"
 
 namespace pawl::detail {
 namespace {

@@ -4,7 +4,7 @@
 #include "cli/job_choice.hpp"
 #include "cli/output.hpp"
 #include "core/text.hpp"
-#include "ops/view_actions.hpp"
+#include "ops/pipelines/view_actions.hpp"
 
 namespace pawl::detail {
 namespace {

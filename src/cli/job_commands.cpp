@@ -8,7 +8,7 @@
 #include "cli/staged_command.hpp"
 #include "codec/json.hpp"
 #include "core/text.hpp"
-#include "ops/job_actions.hpp"
+#include "ops/work/job_actions.hpp"
 
 namespace pawl::detail {
 namespace {

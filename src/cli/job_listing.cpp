@@ -5,7 +5,7 @@
 #include "cli/output.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
-#include "ops/job_actions.hpp"
+#include "ops/work/job_actions.hpp"
 
 namespace pawl::detail {
 namespace {

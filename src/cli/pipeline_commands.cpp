@@ -3,8 +3,8 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "core/text.hpp"
-#include "ops/pipeline_actions.hpp"
-#include "ops/wiping.hpp"
+#include "ops/pipelines/pipeline_actions.hpp"
+#include "ops/pipelines/wiping.hpp"
 
 namespace pawl::detail {
 namespace {

@@ -4,8 +4,8 @@
 #include "cli/output.hpp"
 #include "core/text.hpp"
 #include "io/file.hpp"
-#include "ops/process_actions.hpp"
-#include "ops/process_queries.hpp"
+#include "ops/work/process_actions.hpp"
+#include "ops/work/process_queries.hpp"
 
 namespace pawl::detail {
 namespace {

@@ -14,9 +14,9 @@
 #include "log/headers.hpp"
 #include "log/kafka/properties.hpp"
 #include "log/scan.hpp"
-#include "ops/line_input.hpp"
-#include "ops/line_publisher.hpp"
-#include "ops/topics.hpp"
+#include "ops/topics/line_input.hpp"
+#include "ops/topics/line_publisher.hpp"
+#include "ops/topics/topics.hpp"
 
 namespace pawl::detail {
 namespace {

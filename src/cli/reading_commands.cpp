@@ -2,7 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "ops/dead_letter_actions.hpp"
+#include "ops/work/dead_letter_actions.hpp"
 
 namespace pawl::detail {
 

@@ -4,8 +4,8 @@
 #include "cli/output.hpp"
 #include "config/reference.hpp"
 #include "core/text.hpp"
-#include "ops/starter.hpp"
-#include "ops/topics.hpp"
+#include "ops/starter/starter.hpp"
+#include "ops/topics/topics.hpp"
 
 namespace pawl::detail {
 

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "cli/invocation.hpp"
-#include "ops/staging.hpp"
+#include "ops/work/staging.hpp"
 
 namespace pawl::detail {
 

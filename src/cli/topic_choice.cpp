@@ -7,7 +7,7 @@
 
 #include "core/text.hpp"
 #include "engine/edges.hpp"
-#include "ops/topics.hpp"
+#include "ops/topics/topics.hpp"
 
 namespace pawl::detail {
 namespace {

@@ -8,8 +8,8 @@
 #include "cli/topic_choice.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
-#include "ops/dead_letter_import.hpp"
-#include "ops/topics.hpp"
+#include "ops/topics/topics.hpp"
+#include "ops/work/dead_letter_import.hpp"
 
 namespace pawl::detail {
 namespace {

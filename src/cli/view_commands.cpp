@@ -7,8 +7,8 @@
 #include "cli/output.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
-#include "ops/view_actions.hpp"
-#include "ops/view_list.hpp"
+#include "ops/pipelines/view_actions.hpp"
+#include "ops/pipelines/view_list.hpp"
 
 namespace pawl::detail {
 namespace {

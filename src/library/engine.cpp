@@ -9,7 +9,7 @@
 #include "engine/run.hpp"
 #include "io/system.hpp"
 #include "jobs/job_control.hpp"
-#include "ops/metrics.hpp"
+#include "ops/monitoring/metrics.hpp"
 #include "server/server.hpp"
 #include "state/audit.hpp"
 #include "state/dead_letters.hpp"

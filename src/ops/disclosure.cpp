@@ -6,11 +6,11 @@
 #include "core/nullable.hpp"
 #include "core/secrets.hpp"
 #include "engine/edges.hpp"
-#include "ops/dead_letter_actions.hpp"
 #include "ops/forms.hpp"
-#include "ops/job_actions.hpp"
-#include "ops/process_queries.hpp"
 #include "ops/redaction.hpp"
+#include "ops/work/dead_letter_actions.hpp"
+#include "ops/work/job_actions.hpp"
+#include "ops/work/process_queries.hpp"
 
 namespace pawl::detail {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "core/json_text.hpp"
 #include "ops/desk.hpp"
-#include "ops/view_actions.hpp"
+#include "ops/pipelines/view_actions.hpp"
 
 namespace pawl::detail {
 

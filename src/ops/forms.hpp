@@ -8,11 +8,11 @@
 
 #include "core/json_text.hpp"
 #include "ops/doctor.hpp"
-#include "ops/staging.hpp"
-#include "ops/status.hpp"
-#include "ops/topics.hpp"
-#include "ops/view_actions.hpp"
-#include "ops/view_list.hpp"
+#include "ops/monitoring/status.hpp"
+#include "ops/pipelines/view_actions.hpp"
+#include "ops/pipelines/view_list.hpp"
+#include "ops/topics/topics.hpp"
+#include "ops/work/staging.hpp"
 #include "state/causes.hpp"
 
 namespace pawl::detail {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ops/job_actions.hpp"
+#include "ops/work/job_actions.hpp"
 
 namespace pawl::detail {
 

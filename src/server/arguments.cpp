@@ -8,7 +8,7 @@
 #include "config/scalar.hpp"
 #include "core/text.hpp"
 #include "jobs/job_queries.hpp"
-#include "ops/process_queries.hpp"
+#include "ops/work/process_queries.hpp"
 
 namespace pawl::detail {
 namespace {

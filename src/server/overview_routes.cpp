@@ -1,8 +1,8 @@
 #include <ranges>
 
 #include "ops/forms.hpp"
-#include "ops/pipeline_actions.hpp"
-#include "ops/topology.hpp"
+#include "ops/monitoring/topology.hpp"
+#include "ops/pipelines/pipeline_actions.hpp"
 #include "server/assets.hpp"
 #include "server/routes.hpp"
 

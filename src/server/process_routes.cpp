@@ -1,7 +1,7 @@
 #include "ops/disclosure.hpp"
 #include "ops/forms.hpp"
-#include "ops/process_actions.hpp"
-#include "ops/process_queries.hpp"
+#include "ops/work/process_actions.hpp"
+#include "ops/work/process_queries.hpp"
 #include "server/routes.hpp"
 
 namespace pawl::detail {

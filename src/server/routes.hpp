@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "ops/census.hpp"
+#include "ops/monitoring/census.hpp"
 #include "server/arguments.hpp"
 #include "server/gate.hpp"
 #include "state/dead_letters.hpp"

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/json_text.hpp"
-#include "ops/health.hpp"
-#include "ops/metrics.hpp"
+#include "ops/monitoring/health.hpp"
+#include "ops/monitoring/metrics.hpp"
 #include "server/assets.hpp"
 #include "server/routes.hpp"
 

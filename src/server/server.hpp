@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "engine/run.hpp"
-#include "ops/census.hpp"
+#include "ops/monitoring/census.hpp"
 #include "server/clerks.hpp"
 #include "server/engine_rest/task_polls.hpp"
 #include "server/gate.hpp"

@@ -1,9 +1,9 @@
 // Dead letters, jobs and incidents.
 
-#include "ops/dead_letter_actions.hpp"
 #include "ops/disclosure.hpp"
 #include "ops/forms.hpp"
-#include "ops/job_actions.hpp"
+#include "ops/work/dead_letter_actions.hpp"
+#include "ops/work/job_actions.hpp"
 #include "server/routes.hpp"
 
 namespace pawl::detail {

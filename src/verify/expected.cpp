@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
-#include "ops/sample.hpp"
+#include "ops/starter/sample.hpp"
 #include "verify/records.hpp"
 #include "views/sums.hpp"
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "ops/doctor.hpp"
-#include "ops/status.hpp"
+#include "ops/monitoring/status.hpp"
 
 namespace pawl::detail {
 

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "core/text.hpp"
-#include "ops/dead_letter_actions.hpp"
 #include "ops/doctor/examination.hpp"
+#include "ops/work/dead_letter_actions.hpp"
 
 namespace pawl::detail {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "codec/json.hpp"
 #include "core/nullable.hpp"
-#include "ops/process_actions.hpp"
+#include "ops/work/process_actions.hpp"
 #include "server/engine_rest/instance_json.hpp"
 #include "server/engine_rest/listing.hpp"
 

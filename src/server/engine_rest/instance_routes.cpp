@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "core/text.hpp"
-#include "ops/process_actions.hpp"
-#include "ops/process_queries.hpp"
+#include "ops/work/process_actions.hpp"
+#include "ops/work/process_queries.hpp"
 #include "server/engine_rest/instance_json.hpp"
 #include "server/engine_rest/listing.hpp"
 

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "codec/times.hpp"
-#include "ops/job_actions.hpp"
-#include "ops/process_actions.hpp"
+#include "ops/work/job_actions.hpp"
+#include "ops/work/process_actions.hpp"
 #include "server/engine_rest/listing.hpp"
 
 namespace pawl::detail {
