@@ -20,7 +20,7 @@
 #include "sinks/sinks.hpp"
 #include "sinks/topic_sinks.hpp"
 #include "sources/sources.hpp"
-#include "sources/webhooks.hpp"
+#include "sources/webhook/webhooks.hpp"
 #include "state/work.hpp"
 #include "store/sql_text.hpp"
 

@@ -10,7 +10,7 @@
 #include "core/world.hpp"
 #include "io/waker.hpp"
 #include "runner/plan.hpp"
-#include "sources/open_file.hpp"
+#include "sources/file/open_file.hpp"
 #include "store/store.hpp"
 
 namespace pawl::detail {

@@ -9,7 +9,7 @@
 #include <pawl/engine.hpp>
 
 #include "log/log.hpp"
-#include "sources/topic_position.hpp"
+#include "sources/topic/topic_position.hpp"
 #include "store/tx.hpp"
 
 namespace pawl::detail {

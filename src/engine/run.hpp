@@ -12,7 +12,7 @@
 
 #include "jobs/steward.hpp"
 #include "runner/runner.hpp"
-#include "sources/webhooks.hpp"
+#include "sources/webhook/webhooks.hpp"
 
 namespace pawl::detail {
 

@@ -6,8 +6,8 @@
 
 #include "core/ports.hpp"
 #include "core/world.hpp"
-#include "sources/open_file.hpp"
-#include "sources/topic_position.hpp"
+#include "sources/file/open_file.hpp"
+#include "sources/topic/topic_position.hpp"
 
 namespace pawl::detail {
 

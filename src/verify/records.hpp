@@ -7,7 +7,7 @@
 
 #include <pawl/engine.hpp>
 
-#include "sources/open_file.hpp"
+#include "sources/file/open_file.hpp"
 
 namespace pawl::detail {
 

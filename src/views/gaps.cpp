@@ -6,7 +6,7 @@
 
 #include "core/text.hpp"
 #include "log/scan.hpp"
-#include "sources/topic_position.hpp"
+#include "sources/topic/topic_position.hpp"
 
 namespace pawl::detail {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "log/log.hpp"
-#include "sources/open_file.hpp"
+#include "sources/file/open_file.hpp"
 #include "views/positions.hpp"
 
 namespace pawl::detail {

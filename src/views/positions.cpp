@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
-#include "sources/segments.hpp"
+#include "sources/file/segments.hpp"
 
 namespace pawl::detail {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "codec/decoder.hpp"
 #include "codec/json.hpp"
-#include "sources/record_reader.hpp"
+#include "sources/file/record_reader.hpp"
 
 namespace pawl::detail {
 namespace {

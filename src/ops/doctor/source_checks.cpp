@@ -6,7 +6,7 @@
 
 #include "core/text.hpp"
 #include "ops/doctor/examination.hpp"
-#include "sources/outbox_table.hpp"
+#include "sources/outbox/outbox_table.hpp"
 
 namespace pawl::detail {
 namespace {

@@ -15,8 +15,8 @@
 #include "ops/desk.hpp"
 #include "ops/explain/processes.hpp"
 #include "runner/runner.hpp"
-#include "sources/cursor_table.hpp"
-#include "sources/outbox_table.hpp"
+#include "sources/outbox/outbox_table.hpp"
+#include "sources/table/cursor_table.hpp"
 #include "state/pipelines.hpp"
 #include "state/work.hpp"
 

@@ -9,7 +9,7 @@
 #include "core/units.hpp"
 #include "handlers/handlers.hpp"
 #include "schemas/schema_text.hpp"
-#include "sources/lookback.hpp"
+#include "sources/table/lookback.hpp"
 #include "store/store.hpp"
 
 namespace pawl::detail {

@@ -1,7 +1,7 @@
 #include "ops/monitoring/lag.hpp"
 
 #include "engine/logs.hpp"
-#include "sources/outbox_table.hpp"
+#include "sources/outbox/outbox_table.hpp"
 #include "state/pipelines.hpp"
 
 namespace pawl::detail {

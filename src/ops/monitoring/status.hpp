@@ -9,7 +9,7 @@
 #include "jobs/staged_retry.hpp"
 #include "ops/desk.hpp"
 #include "ops/monitoring/lag.hpp"
-#include "sources/file_position.hpp"
+#include "sources/file/file_position.hpp"
 #include "state/runners.hpp"
 
 namespace pawl::detail {

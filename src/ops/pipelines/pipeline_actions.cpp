@@ -10,7 +10,7 @@
 #include "io/system.hpp"
 #include "log/headers.hpp"
 #include "ops/pipelines/version_actions.hpp"
-#include "sources/file_position.hpp"
+#include "sources/file/file_position.hpp"
 #include "state/parked.hpp"
 #include "state/pipelines.hpp"
 #include "state/work.hpp"

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "ops/starter/type_guess.hpp"
-#include "sources/open_file.hpp"
+#include "sources/file/open_file.hpp"
 
 namespace pawl::detail {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "io/transcoder.hpp"
-#include "sources/record_reader.hpp"
+#include "sources/file/record_reader.hpp"
 
 namespace pawl::detail {
 
