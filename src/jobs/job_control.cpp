@@ -88,14 +88,7 @@ Result<std::vector<StoredJob>> JobControl::page(const JobFilter& filter, const P
 
 Result<> JobControl::visit(const JobFilter& filter, bool whole, std::int64_t limit,
                            const std::function<void(const StoredJob&)>& visitor) {
-  for (Page next{.payloads = whole}; limit > 0; limit -= next.size) {
-    next.size = std::min<std::int64_t>(limit, whole ? 10 : 1000);
-    const std::vector<StoredJob> jobs = PAWL_TRY(page(filter, next));
-    std::ranges::for_each(jobs, visitor);
-    if (std::ssize(jobs) < next.size) break;
-    next.after_id = jobs.back().id;
-  }
-  return {};
+  return visit_pages([&](const Page& next) { return page(filter, next); }, whole, limit, visitor);
 }
 
 // It goes straight into the work table, since admission does not tell which id a row was given.

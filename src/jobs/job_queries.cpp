@@ -179,8 +179,7 @@ Result<std::vector<StoredJob>> read_jobs(Tx& tx, const JobFilter& filter, const 
     return jobs;
   }
   for (const std::string& state : stored_states(filter)) PAWL_TRY(add_pages_in(tx, filter, page, state, jobs));
-  std::ranges::sort(jobs, {}, &StoredJob::id);
-  if (std::ssize(jobs) > page.size) jobs.resize(page.size);
+  merge_pages(jobs, page);
   return jobs;
 }
 

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "core/json_text.hpp"
 #include "core/origin.hpp"
 #include "core/text.hpp"
@@ -102,8 +100,7 @@ Result<std::vector<DeadLetter>> read_dead_letters(Tx& tx, const DeadLetterFilter
         PAWL_TRY(filter.ids.empty() ? tx.indexed(sql, condition.parameters) : tx.query(sql, condition.parameters));
     for (const Values& row : table.rows) letters.push_back(dead_letter_in(row));
   }
-  std::ranges::sort(letters, {}, &DeadLetter::id);
-  if (std::ssize(letters) > page.size) letters.resize(page.size);
+  merge_pages(letters, page);
   return letters;
 }
 

@@ -10,6 +10,7 @@
 #include <pawl/report.hpp>
 
 #include "core/ports.hpp"
+#include "state/page.hpp"
 #include "state/work.hpp"
 #include "store/tx.hpp"
 
@@ -31,12 +32,6 @@ struct DeadLetterFilter {
 // For the audit trail.
 [[nodiscard]] std::string describe(const DeadLetterFilter& filter);
 [[nodiscard]] Condition matching(const DeadLetterFilter& filter, Dialect dialect);
-
-struct Page {
-  std::int64_t after_id = 0;
-  std::int64_t size = 1000;
-  bool payloads = true;
-};
 
 [[nodiscard]] Result<std::vector<DeadLetter>> read_dead_letters(Tx& tx, const DeadLetterFilter& filter,
                                                                 const Page& page);

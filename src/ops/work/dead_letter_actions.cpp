@@ -46,14 +46,8 @@ Result<std::vector<CauseGroup>> read_causes(Desk& desk, SetAside what) {
 
 Result<> visit_dead_letters(Desk& desk, const DeadLetterFilter& filter, bool payloads, std::int64_t limit,
                             const std::function<void(const DeadLetter&)>& visit) {
-  for (Page page{.payloads = payloads}; limit > 0; limit -= page.size) {
-    page.size = std::min<std::int64_t>(limit, payloads ? 10 : 1000);
-    const std::vector<DeadLetter> letters = PAWL_TRY(page_of_dead_letters(desk, filter, page));
-    if (letters.empty()) break;
-    std::ranges::for_each(letters, visit);
-    page.after_id = letters.back().id;
-  }
-  return {};
+  const auto read = [&](const Page& page) { return page_of_dead_letters(desk, filter, page); };
+  return visit_pages(read, payloads, limit, visit);
 }
 
 Result<Replayed> replay_matching(Desk& desk, const DeadLetterFilter& filter) {
