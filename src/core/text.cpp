@@ -1,6 +1,6 @@
 #include "core/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>
@@ -43,22 +43,21 @@ bool is_among(std::span<const std::string> names, std::string_view name) {
 }
 
 std::string join(std::span<const std::string> parts, std::string_view separator) {
-  std::string result;
-  for (const std::string& part : parts) {
-    if (&part != parts.data()) result += separator;
-    result += part;
+  return fmt::format("{}", fmt::join(parts, separator));
+}
+
+char* write_hex(char* out, std::string_view bytes) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  for (const unsigned char byte : bytes) {
+    *out++ = digits[byte >> 4U];
+    *out++ = digits[byte & 15U];
   }
-  return result;
+  return out;
 }
 
 std::string hex(std::string_view bytes) {
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string result;
-  result.reserve(bytes.size() * 2);
-  for (const unsigned char byte : bytes) {
-    result += digits[byte >> 4U];
-    result += digits[byte & 15U];
-  }
+  std::string result(2 * bytes.size(), '0');
+  write_hex(result.data(), bytes);
   return result;
 }
 

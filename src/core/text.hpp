@@ -32,6 +32,8 @@ constexpr std::string_view trim(std::string_view text) {
 [[nodiscard]] bool is_among(std::span<const std::string> names, std::string_view name);
 [[nodiscard]] std::string join(std::span<const std::string> parts, std::string_view separator = ", ");
 [[nodiscard]] std::string hex(std::string_view bytes);
+// The same without allocating. `out` has room for two digits a byte. Returns their end.
+char* write_hex(char* out, std::string_view bytes);
 // "1 record", "1,200 records".
 [[nodiscard]] std::string counted(std::int64_t count, std::string_view noun);
 [[nodiscard]] std::string grouped(std::int64_t count);

@@ -22,12 +22,7 @@ std::array<char, 55> first_traceparent(std::string_view event_id) {
   std::array<char, 55> text{};
   char* out = text.data();
   const auto write = [&out](std::string_view before, std::string_view bytes) {
-    constexpr std::string_view digits = "0123456789abcdef";
-    out = std::ranges::copy(before, out).out;
-    for (const unsigned char byte : bytes) {
-      *out++ = digits[byte >> 4U];
-      *out++ = digits[byte & 15U];
-    }
+    out = detail::write_hex(std::ranges::copy(before, out).out, bytes);
   };
   const auto span = std::bit_cast<std::array<char, 8>>(detail::hash64(event_id, 1));
   write("00-", detail::view(detail::hash128(event_id)));
