@@ -296,6 +296,12 @@ bool HttpRequest::is_abandoned() const {
   return poll(&watched, 1, 0) > 0;
 }
 
+HttpResponse HttpResponse::token_wanted(std::string_view message) {
+  HttpResponse response = error(401, message);
+  response.headers.emplace_back("WWW-Authenticate", "Bearer");
+  return response;
+}
+
 HttpResponse HttpResponse::error(int status, std::string_view message) {
   HttpResponse response{.status = status, .body = JsonObject{}.add("error", message).text()};
   if (status == 503) response.headers.emplace_back("Retry-After", "2");

@@ -46,6 +46,8 @@ struct HttpResponse {
 
   // One of 503 says when to try again.
   [[nodiscard]] static HttpResponse error(int status, std::string_view message);
+  // A 401 that asks for a bearer token.
+  [[nodiscard]] static HttpResponse token_wanted(std::string_view message);
 };
 
 // Call it once, and before the server is destroyed.

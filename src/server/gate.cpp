@@ -54,11 +54,7 @@ std::expected<Clearance, HttpResponse> Gate::admit_to_api(const HttpRequest& hea
   if (is_from_another_site(head.headers))
     return std::unexpected{HttpResponse::error(403, "pages of another origin may not use the API")};
   const std::optional<Clearance> role = settings_.admin_token.empty() ? Clearance::admin : role_by_token(head);
-  if (!role) {
-    HttpResponse refusal = HttpResponse::error(401, "send a valid token as `Authorization: Bearer TOKEN`");
-    refusal.headers.emplace_back("WWW-Authenticate", "Bearer");
-    return std::unexpected{std::move(refusal)};
-  }
+  if (!role) return std::unexpected{HttpResponse::token_wanted("send a valid token as `Authorization: Bearer TOKEN`")};
   if (role == Clearance::reader && head.method == "POST")
     return std::unexpected{HttpResponse::error(403, "that takes the `admin_token`; this token can only read")};
   return *role;

@@ -118,9 +118,7 @@ std::optional<HttpResponse> refuse_head(const HttpRequest& head, const WebhookRu
     const std::string lead = verify.header.empty() ? "Bearer " : verify.prefix;
     if (!same_letters(given.substr(0, lead.size()), lead) ||
         !is_same_secret(given.substr(lead.size()), verify.bearer)) {
-      HttpResponse response = HttpResponse::error(401, "the token is missing or wrong");
-      response.headers.emplace_back("WWW-Authenticate", "Bearer");
-      return response;
+      return HttpResponse::token_wanted("the token is missing or wrong");
     }
   }
   if (!verify.hmac_sha256.empty() && !find_header(head.headers, verify.header))
