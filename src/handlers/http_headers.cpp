@@ -45,7 +45,7 @@ bool is_passed_on(std::string_view name) {
          std::ranges::none_of(withheld, [&](std::string_view known) { return same_letters(name, known); });
 }
 
-const std::string* find_header(const Headers& headers, std::string_view name) {
+const std::string* first_header(const Headers& headers, std::string_view name) {
   const auto found =
       std::ranges::find_if(headers, [&](const auto& header) { return same_letters(header.first, name); });
   return found != headers.end() ? &found->second : nullptr;
@@ -53,7 +53,7 @@ const std::string* find_header(const Headers& headers, std::string_view name) {
 
 std::string traceparent(const Call& call, std::uint64_t span) {
   span = std::max<std::uint64_t>(span, 1);
-  const std::string* header = find_header(call.headers, "traceparent");
+  const std::string* header = first_header(call.headers, "traceparent");
   const std::string_view parent = header != nullptr ? trim(*header) : "";
   if (is_traceparent(parent)) return fmt::format("00-{}-{:016x}-{}", parent.substr(3, 32), span, parent.substr(53, 2));
   // Made from the id, so that all attempts are one trace.
@@ -69,12 +69,12 @@ Result<curl_slist*> RequestHeaders::write(const Call& call, std::uint64_t span) 
   add_unless_configured("Pawl-Attempt", std::to_string(call.attempt));
   if (call.key) add_identity("Pawl-Key", *call.key, key_size_max);
   add_unless_configured("traceparent", traceparent(call, span));
-  if (find_header(call.headers, "content-type") == nullptr) add_unless_configured("Content-Type", "application/json");
+  if (first_header(call.headers, "content-type") == nullptr) add_unless_configured("Content-Type", "application/json");
   for (const auto& [name, value] : call.headers) {
     if (is_passed_on(name)) add_unless_configured(name, value);
   }
   // With nothing after the colon, libcurl leaves out a header of its own.
-  if (find_header(configured_, "expect") == nullptr) lines_.append("Expect:").push_back('\0');
+  if (first_header(configured_, "expect") == nullptr) lines_.append("Expect:").push_back('\0');
 
   if (lines_.size() > lines_size_max) {
     return reject(fmt::format("the headers are larger than {}", size_text(lines_size_max)));
@@ -89,7 +89,7 @@ void RequestHeaders::add_line(std::string_view name, std::string_view value) {
 }
 
 void RequestHeaders::add_unless_configured(std::string_view name, std::string_view value) {
-  if (find_header(configured_, name) == nullptr) add_line(name, value);
+  if (first_header(configured_, name) == nullptr) add_line(name, value);
 }
 
 void RequestHeaders::add_identity(std::string_view name, std::string_view text, std::size_t size_max) {
