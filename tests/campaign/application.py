@@ -59,6 +59,7 @@ class _Writer:
         self._session = session
         self._journal = journal
         self._random = random.Random(f"{seed} writer {number}")
+        self._commits = 0
         self._recent: deque[tuple[float, Order]] = deque(maxlen=50)
 
     def transact(self) -> None:
@@ -88,12 +89,12 @@ class _Writer:
         return self._session.attempt(sql, *values) is not None
 
     def _finish(self) -> str:
-        chance = self._random.random()
-        if chance < 0.1:
+        if self._random.random() < 0.1:
             self._session.attempt("ROLLBACK")
             return "refused"
-        if chance < 0.12:
+        self._commits += 1
+        if self._commits % 50 == 10:
             # A fault seldom hits a commit, so the writer also loses some answers, and some COMMITs, by itself.
             with socket.socket(fileno=os.dup(self._session.descriptor())) as connection, suppress(OSError):
-                connection.shutdown(socket.SHUT_RD if chance < 0.11 else socket.SHUT_RDWR)
+                connection.shutdown(socket.SHUT_RD if self._commits % 100 == 10 else socket.SHUT_RDWR)
         return "unknown" if self._session.attempt("COMMIT") is None else "acknowledged"

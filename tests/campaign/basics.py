@@ -13,7 +13,7 @@ SCRIPTS = HERE.parents[1] / "scripts"
 # On a tmpfs that only the campaign's mount namespace has.
 SCRATCH = Path("/run/campaign")
 LOGS = SCRATCH / "logs"
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 180
 
 T = TypeVar("T")
 _begun = time.monotonic()

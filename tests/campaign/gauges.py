@@ -17,8 +17,9 @@ CONTROL = "orders"
 # By unit: the share and the amount by which a gauge may rise. One that grows evenly from nothing rises by two thirds.
 ALLOWANCES = {
     "resident KiB": (0.05, 0),
-    "descriptors": (0, 2),
-    "threads": (0, 1),
+    # A node that has taken over the relay has one more Kafka client, with 5 descriptors and up to 4 threads.
+    "descriptors": (0, 6),
+    "threads": (0, 4),
     "connections": (0, 3),
     "rows": (0.2, 50),
     "KiB": (0.25, 64),

@@ -16,7 +16,8 @@ class Host:
     @property
     def enter(self) -> list[str]:
         """Goes before a command that is to run on this host."""
-        return ["nsenter", f"--net=/run/netns/{self.name}"]
+        # Linux may share the processor among sessions first, and each of PostgreSQL's processes is one.
+        return ["setsid", "nsenter", f"--net=/run/netns/{self.name}"]
 
 
 def make_bridge() -> None:
