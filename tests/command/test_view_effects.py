@@ -25,6 +25,18 @@ def test_the_boundary_is_the_further_of_the_two_positions(versions):
     assert versions.effects() == [(n, "v2" if 12 < n <= 18 else "v1") for n in range(1, 25)]
 
 
+def test_boundaries_that_both_versions_have_passed_do_not_pile_up(stored):
+    stored.configure("v1", "v2")
+    kept = []
+    for version in ("v2", "v1") * 3:
+        stored.send(6)
+        stored.run()
+        stored.switch(version)
+        kept += stored.pawl.column("SELECT count(*) FROM pawl_boundaries")
+    assert kept[-1] <= kept[1]
+    assert stored.effects() == [(n, "v2" if (n - 1) // 6 % 2 else "v1") for n in range(1, 37)]
+
+
 def test_a_dead_letter_keeps_its_effect_through_a_switch_and_a_reset(stored):
     pawl = stored.pawl
     stored.configure("v1", "v2")
