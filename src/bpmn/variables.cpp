@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <optional>
 #include <utility>
@@ -12,6 +11,7 @@
 #include "codec/times.hpp"
 #include "core/check.hpp"
 #include "core/json_text.hpp"
+#include "core/number_text.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 
@@ -20,13 +20,6 @@ namespace {
 
 constexpr std::array<std::string_view, 12> variable_types{"Null",   "Boolean", "Short", "Integer", "Long",  "Double",
                                                           "String", "Date",    "Json",  "Object",  "Bytes", "Xml"};
-
-template <class Number>
-std::optional<Number> spelled_number(std::string_view text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc{} && end == text.data() + text.size() ? std::optional{number} : std::nullopt;
-}
 
 bool is_container(const JsonTree& value) {
   return value.kind == JsonTree::Kind::array || value.kind == JsonTree::Kind::object;

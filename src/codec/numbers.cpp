@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "core/check.hpp"
+#include "core/number_text.hpp"
 #include "core/text.hpp"
 
 namespace pawl::detail {
@@ -26,12 +26,6 @@ std::string_view take_digits(std::string_view& text) {
   const std::string_view digits = text.substr(0, std::ranges::find_if_not(text, is_digit) - text.begin());
   text.remove_prefix(digits.size());
   return digits;
-}
-
-template <class Number>
-bool read_whole(std::string_view text, Number& number) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc{} && end == text.data() + text.size();
 }
 
 // A number with its exponent worked in.
@@ -54,10 +48,9 @@ Result<Digits> spell_out(std::string_view text) {
     const bool down = text.starts_with('-');
     take(text, "+-");
     const std::string_view power = take_digits(text);
-    std::int32_t exponent = 0;
     if (power.empty()) return not_a_number();
-    if (!read_whole(power, exponent)) exponent = INT32_MAX;
-    point += down ? -std::int64_t{exponent} : exponent;
+    const std::int64_t exponent = spelled_number<std::int32_t>(power).value_or(INT32_MAX);
+    point += down ? -exponent : exponent;
   }
   if (!text.empty()) return not_a_number();
   if (point > digits_max || std::ssize(digits) - point > digits_max) {
@@ -144,31 +137,31 @@ Result<std::string> plain_number(std::string_view text, NumberStyle style) {
 }
 
 Result<std::int64_t> to_integer(std::string_view plain, std::optional<int> scale) {
-  std::int64_t number = 0;
-  if (!scale && read_whole(plain, number)) return number;
+  if (const auto number = scale ? std::nullopt : spelled_number<std::int64_t>(plain)) return *number;
   Digits digits = PAWL_TRY(spell_out(plain));
   if (std::cmp_greater(digits.decimals(), scale.value_or(0))) {
     return scale ? too_many_decimals(digits, *scale)
                  : reject("not a whole number; give the field a `scale`, or the type decimal or float");
   }
   digits.fraction.resize(scale.value_or(0), '0');
-  if (read_whole((digits.negative ? "-0" : "0") + digits.whole + digits.fraction, number)) return number;
+  const std::string scaled = (digits.negative ? "-0" : "0") + digits.whole + digits.fraction;
+  if (const auto number = spelled_number<std::int64_t>(scaled)) return *number;
   return reject("the number does not fit in 64 bits; use the type decimal");
 }
 
 Result<double> to_real(std::string_view plain) {
-  double number = 0;
+  const std::optional<double> number = spelled_number<double>(plain);
   const std::string_view body = plain.substr(plain.starts_with('-') ? 1 : 0);
-  if (body.empty() || is_letter(body.front()) || !read_whole(plain, number)) {
+  if (!number || is_letter(body.front())) {
     PAWL_TRY(spell_out(plain));
     return reject("the number is out of the range of a float; use the type decimal");
   }
   // A fraction is a measure, and takes the nearest float. A long whole number is a count or an id.
   if (body.size() > 15 && std::ranges::all_of(body, is_digit) &&
-      fmt::format("{:.0f}", number) != to_decimal(plain, {})) {
+      fmt::format("{:.0f}", *number) != to_decimal(plain, {})) {
     return reject("a float cannot hold this whole number exactly; use the type int or decimal");
   }
-  return number;
+  return *number;
 }
 
 Result<std::string> to_decimal(std::string_view plain, std::optional<int> scale) {

@@ -1,7 +1,6 @@
 #include "codec/spelled_time.hpp"
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 
 #include "core/check.hpp"
@@ -66,11 +65,8 @@ class Spelling {
   }
 
   Part number_or_month() {
-    constexpr std::array<std::string_view, 12> months{"january",   "february", "march",    "april",
-                                                      "may",       "june",     "july",     "august",
-                                                      "september", "october",  "november", "december"};
     if (rest_.empty() || !is_letter(rest_.front())) return number(8);
-    for (int month = 1; const std::string_view name : months) {
+    for (int month = 1; const std::string_view name : month_names) {
       if (take_word(name) || take_word(name.substr(0, 3))) return {.value = month};
       ++month;
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -7,6 +8,10 @@
 #include <pawl/result.hpp>
 
 namespace pawl::detail {
+
+inline constexpr std::array<std::string_view, 12> month_names{"january",   "february", "march",    "april",
+                                                              "may",       "june",     "july",     "august",
+                                                              "september", "october",  "november", "december"};
 
 struct SpelledTime {
   std::int64_t microseconds = 0;         // What the clock on the wall said, counted from 1970.

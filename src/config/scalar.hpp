@@ -4,12 +4,12 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
 #include <optional>
 #include <string>
 #include <utility>
 
 #include "config/setting.hpp"
+#include "core/number_text.hpp"
 #include "core/text.hpp"
 
 namespace pawl::detail {
@@ -17,9 +17,7 @@ namespace pawl::detail {
 template <class Number>
 std::optional<Number> parse_number(std::string text) {
   std::erase(text, '_');
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc{} && end == text.data() + text.size() ? std::optional{number} : std::nullopt;
+  return spelled_number<Number>(text);
 }
 
 // `parse` gives nothing for text that is not `expected`.

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <span>
 
+#include "core/number_text.hpp"
 #include "core/text.hpp"
 
 namespace pawl::detail {
@@ -50,11 +51,9 @@ std::optional<double> sum_iso_parts(std::string_view text, std::span<const Unit>
     const std::size_t end = text.find(unit.name);
     if (end == std::string_view::npos) continue;
     const std::string_view part = text.substr(0, end);
-    double number = 0;
-    const auto [stop, error] =
-        std::from_chars(part.data(), part.data() + part.size(), number, std::chars_format::fixed);
-    if (!is_digit(text.front()) || error != std::errc{} || stop != part.data() + part.size()) return std::nullopt;
-    total += number * unit.factor;
+    const std::optional<double> number = spelled_number<double>(part);
+    if (!number || !is_digit(part.front()) || part.contains('e')) return std::nullopt;
+    total += *number * unit.factor;
     text.remove_prefix(end + 1);
   }
   return text.empty() ? std::optional{total} : std::nullopt;

@@ -4,22 +4,20 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstdlib>
 
 #include <pawl/report.hpp>
 #include <pawl/value.hpp>
 
 #include "core/check.hpp"
+#include "core/number_text.hpp"
 
 namespace pawl {
 namespace {
 
 template <class Number>
 Number number_in(const std::string& text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc{} && end == text.data() + text.size() ? number : Number{};
+  return detail::spelled_number<Number>(text).value_or(0);
 }
 
 }  // namespace

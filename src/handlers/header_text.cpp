@@ -1,7 +1,10 @@
 #include "handlers/header_text.hpp"
 
+#include <curl/curl.h>
+
 #include <algorithm>
 
+#include "core/check.hpp"
 #include "core/text.hpp"
 
 namespace pawl::detail {
@@ -41,6 +44,15 @@ void append_header_text(std::string& out, std::string_view text, Percent percent
       out += text[i];
     }
   }
+}
+
+std::string percent_decoded(std::string_view text) {
+  if (!text.contains('%')) return std::string{text};
+  int size = 0;
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is given.
+  const Owned<char, curl_free> plain{curl_easy_unescape(nullptr, text.data(), static_cast<int>(text.size()), &size)};
+  PAWL_CHECK(plain != nullptr);
+  return {plain.get(), static_cast<std::size_t>(size)};
 }
 
 }  // namespace pawl::detail

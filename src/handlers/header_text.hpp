@@ -19,5 +19,7 @@ enum class Percent : std::uint8_t {
 
 // Percent-encodes what a header's value cannot hold: control bytes, bytes beyond ASCII, and a space at either end.
 void append_header_text(std::string& out, std::string_view text, Percent percent);
+// A % that two hexadecimal digits do not follow stays as it is.
+[[nodiscard]] std::string percent_decoded(std::string_view text);
 
 }  // namespace pawl::detail

@@ -2,17 +2,14 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
-
+#include "core/number_text.hpp"
 #include "core/text.hpp"
 
 namespace pawl::detail {
 
 std::optional<int> cron_number(std::string_view text, int least, int most) {
-  int number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  const bool whole = error == std::errc{} && end == text.data() + text.size() && is_digit(text.front());
-  return whole && number >= least && number <= most ? std::optional{number} : std::nullopt;
+  const std::optional<int> number = spelled_number<int>(text);
+  return number >= least && number <= most && is_digit(text.front()) ? number : std::nullopt;
 }
 
 std::optional<int> CronField::value(std::string_view text) const {

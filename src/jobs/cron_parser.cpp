@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "codec/spelled_time.hpp"
 #include "core/check.hpp"
 #include "core/text.hpp"
 #include "jobs/cron_field.hpp"
@@ -16,9 +17,6 @@ namespace {
 
 using Words = std::vector<std::string_view>;
 
-constexpr std::array<std::string_view, 12> month_names{"january",   "february", "march",    "april",
-                                                       "may",       "june",     "july",     "august",
-                                                       "september", "october",  "november", "december"};
 constexpr std::array<std::string_view, 7> day_names{"sunday",   "monday", "tuesday", "wednesday",
                                                     "thursday", "friday", "saturday"};
 

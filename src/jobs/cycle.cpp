@@ -6,6 +6,7 @@
 
 #include "codec/spelled_time.hpp"
 #include "core/check.hpp"
+#include "core/number_text.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 #include "jobs/calendar.hpp"
@@ -101,9 +102,7 @@ Result<Period> parse_period(std::string_view text) {
 
 Result<std::int64_t> parse_count(std::string_view digits) {
   if (digits.empty()) return INT64_MAX;
-  std::int64_t count = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), count);
-  if (error == std::errc{} && end == digits.data() + digits.size() && count > 0) return count;
+  if (const auto count = spelled_number<std::int64_t>(digits); count > 0) return *count;
   return fatal(
       fmt::format("\"R{}\" must be R with a count of 1 or more, or R alone for no end", printable(digits, 60)));
 }

@@ -4,12 +4,13 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "codec/times.hpp"
 #include "core/hash.hpp"
+#include "core/number_text.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
+#include "core/uuid.hpp"
 #include "handlers/header_text.hpp"
 
 namespace pawl::detail {
@@ -39,10 +40,8 @@ std::optional<std::string> find_header(const Headers& headers, std::string_view 
 }
 
 std::optional<std::int64_t> number_in(const Headers& headers, std::string_view name) {
-  const std::string text = find_header(headers, name).value_or("");
-  std::int64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc{} && end == text.data() + text.size() && number >= 0 ? std::optional{number} : std::nullopt;
+  const auto number = spelled_number<std::int64_t>(find_header(headers, name).value_or(""));
+  return number >= 0 ? number : std::nullopt;
 }
 
 void set_header(Headers& headers, std::string_view name, std::string value) {
@@ -54,16 +53,7 @@ std::string uuid_of(std::string_view seed) {
   Hash128 bits = hash128(seed);
   bits[6] = static_cast<char>((static_cast<unsigned char>(bits[6]) & 0x0FU) | 0x80U);  // Version 8: one's own scheme.
   bits[8] = static_cast<char>((static_cast<unsigned char>(bits[8]) & 0x3FU) | 0x80U);
-  std::string text(36, '-');
-  char* out = text.data();
-  for (std::size_t i = 0; i < bits.size(); ++i) {
-    constexpr std::string_view digits = "0123456789abcdef";
-    const auto byte = static_cast<unsigned char>(bits.at(i));
-    if (i == 4 || i == 6 || i == 8 || i == 10) ++out;
-    *out++ = digits[byte / 16];
-    *out++ = digits[byte % 16];
-  }
-  return text;
+  return uuid_text(view(bits));
 }
 
 Headers caused_by(const Headers& cause, const std::string& cause_id, const std::string& event_id) {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "schemas/zigzag.hpp"
+#include "core/varint.hpp"
 
 namespace pawl::detail {
 namespace {

@@ -3,14 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <ranges>
 
 #include "codec/numbers.hpp"
 #include "codec/times.hpp"
-#include "core/text.hpp"
 #include "core/units.hpp"
+#include "core/uuid.hpp"
 #include "io/crypto.hpp"
 
 namespace pawl::detail {
@@ -80,17 +79,6 @@ Result<std::string> decimal_bytes(const std::string& text, const AvroType& type)
   return bytes;
 }
 
-std::optional<std::string> uuid_bytes(std::string text) {
-  std::erase(text, '-');
-  std::string bytes;
-  for (std::size_t at = 0; at + 1 < text.size(); at += 2) {
-    unsigned char byte = 0;
-    if (std::from_chars(&text[at], &text[at + 2], byte, 16).ptr != &text[at + 2]) return std::nullopt;
-    bytes += static_cast<char>(byte);
-  }
-  return text.size() == 32 ? std::optional{bytes} : std::nullopt;
-}
-
 Result<std::int64_t> ticks_from(const std::string& text, const AvroType& type) {
   static const TimeReader reader{"", ""};
   if (type.logical == Logical::date) return reader.date(text);
@@ -107,8 +95,11 @@ Result<std::int64_t> ticks_from(const std::string& text, const AvroType& type) {
   std::int64_t ticks = PAWL_TRY(reader.timestamp(spelled));
   if (type.scale == 3)
     return ticks % 1000 == 0 ? Result<std::int64_t>{ticks / 1000} : reject("it is finer than a millisecond");
-  if (type.scale == 9 &&
-      (__builtin_mul_overflow(ticks, 1000, &ticks) || __builtin_add_overflow(ticks, nanoseconds, &ticks)))
+  if (type.scale != 9) return ticks;
+  // Before 1970 it counts back from the next microsecond, since the earliest times have none before them.
+  const int early = ticks < 0 ? 1 : 0;
+  if (__builtin_mul_overflow(ticks + early, 1000, &ticks) ||
+      __builtin_add_overflow(ticks, nanoseconds - (early * std::int64_t{1000}), &ticks))
     return reject("it is out of range");
   return ticks;
 }
@@ -168,9 +159,7 @@ Result<> append_bytes(std::string& out, std::string_view bytes, const AvroType& 
     if (bytes.size() > decimal_bytes_max) return misfit_here("the decimal has too many digits");
     out += decimal_text(std::string{bytes}, type.scale);
   } else if (type.logical == Logical::uuid && bytes.size() == 16) {
-    std::string text = hex(bytes);
-    for (const std::size_t at : {20, 16, 12, 8}) text.insert(at, 1, '-');
-    append_quoted(out, text);
+    append_quoted(out, uuid_text(bytes));
   } else {
     append_quoted(out, base64(bytes));
   }

@@ -4,21 +4,9 @@
 #include "core/check.hpp"
 #include "core/text.hpp"
 #include "schemas/packing.hpp"
-#include "schemas/zigzag.hpp"
+#include "schemas/wire_prefix.hpp"
 
 namespace pawl::detail {
-namespace {
-
-std::string wire_prefix(std::int64_t id, const MessageIndexes& indexes) {
-  std::string prefix(1, '\0');
-  for (const unsigned shift : {24U, 16U, 8U, 0U}) prefix += static_cast<char>(static_cast<std::uint64_t>(id) >> shift);
-  if (indexes == MessageIndexes{0}) return prefix + '\0';
-  if (!indexes.empty()) append_zigzag(prefix, indexes.size());
-  for (const int index : indexes) append_zigzag(prefix, index);
-  return prefix;
-}
-
-}  // namespace
 
 Result<SchemaText> PackingOptions::load() const {
   Result<SchemaText> text = load_schema(format_of(format, schema), schema, directory);

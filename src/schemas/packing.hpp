@@ -1,7 +1,6 @@
 #pragma once
 
-// Values on the wire. With a registry, each begins with a zero and its schema's id in four bytes, or has the header
-// `__value_schema_id` with a one and a GUID. Protobuf's message indexes follow either.
+// Values on the wire, which with a registry have the prefix of wire_prefix.hpp.
 
 #include <filesystem>
 #include <map>

@@ -1,33 +1,14 @@
 #include <fmt/core.h>
 
 #include "core/check.hpp"
-#include "core/text.hpp"
+#include "core/varint.hpp"
 #include "schemas/packing.hpp"
-#include "schemas/zigzag.hpp"
+#include "schemas/wire_prefix.hpp"
 
 namespace pawl::detail {
 namespace {
 
-constexpr std::size_t id_size = 5;
-constexpr std::size_t guid_size = 17;
 constexpr std::size_t translators_kept = 1000;
-
-std::string registry_id(std::string_view tag) {
-  std::string digits = hex(tag.substr(1));
-  if (tag.size() == id_size) return fmt::format("ids/{}", std::stoul(digits, nullptr, 16));
-  for (const std::size_t at : {20, 16, 12, 8}) digits.insert(at, 1, '-');
-  return "guids/" + digits;
-}
-
-Result<MessageIndexes> take_indexes(std::string_view& bytes) {
-  MessageIndexes indexes;
-  std::int64_t count = 0;
-  bool sound = take_zigzag(bytes, count) && count >= 0 && count <= 100;
-  for (std::int64_t index = 0; sound && std::ssize(indexes) < count; indexes.push_back(static_cast<int>(index)))
-    sound = take_zigzag(bytes, index) && index >= 0 && index <= INT32_MAX;
-  if (!sound) return reject("its Protobuf message indexes are broken");
-  return indexes;
-}
 
 class SchemaUnpacker final : public Unpacker {
  public:
@@ -58,7 +39,7 @@ class SchemaUnpacker final : public Unpacker {
     json_.clear();
     Result<> read = translator->to_json(bytes, json_);
     if (read) return batch.arena.copy(json_);
-    if (!options_.registry && bytes.size() >= id_size && bytes[0] == '\0')
+    if (!options_.registry && !take_schema_tag(bytes, false).empty())
       read.error().message += ". If it begins with a schema's id, set `schema_registry`";
     return Failure{read.error()};
   }
@@ -98,19 +79,15 @@ class SchemaUnpacker final : public Unpacker {
     const std::optional<std::string> header = batch.header(row, header_name);
     std::string_view in_header = header ? std::string_view{*header} : "";
     std::string_view& tagged = header ? in_header : bytes;
-    const std::size_t size = tagged.starts_with('\0')             ? id_size
-                             : header && tagged.starts_with('\1') ? guid_size
-                                                                  : SIZE_MAX;
-    if (tagged.size() < size)
+    std::string key{take_schema_tag(tagged, header.has_value())};
+    if (key.empty())
       return header ? Result<Writer*>{reject(fmt::format("its header {} holds no id", header_name))} : nullptr;
 
     const bool of_value = header_name == value_schema_header;
-    std::string key{tagged.substr(0, size)};
-    tagged.remove_prefix(size);
     if (key != last_tag_) last_schema_ = PAWL_TRY(options_.registry->find(registry_id(key)));
     last_tag_ = key;
     const MessageIndexes indexes =
-        last_schema_->format == Format::protobuf ? PAWL_TRY(take_indexes(tagged)) : MessageIndexes{};
+        last_schema_->format == Format::protobuf ? PAWL_TRY(take_message_indexes(tagged)) : MessageIndexes{};
     for (const int index : indexes) append_zigzag(key, index);
     key += of_value ? 'v' : 'k';
     if (const auto known = writers_.find(key); known != writers_.end()) return &known->second;

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/check.hpp"
+#include "core/number_text.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 
@@ -13,10 +14,8 @@ namespace pawl::detail {
 namespace {
 
 template <class Number>
-bool read_java_number(std::string_view text, Number& number) {
-  if (text.starts_with('+')) text.remove_prefix(1);
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc{} && end == text.data() + text.size();
+std::optional<Number> java_number(std::string_view text) {
+  return spelled_number<Number>(text.substr(text.starts_with('+') ? 1 : 0));
 }
 
 // As Java's Double.toString.
@@ -56,10 +55,8 @@ JuelValue JuelValue::of_scalar(const JsonTree& scalar) {
   if (scalar.kind == JsonTree::Kind::boolean) return of_boolean(scalar.text == "true");
   if (scalar.kind == JsonTree::Kind::string) return of_text(scalar.text);
   if (scalar.kind != JsonTree::Kind::number) return {};
-  if (std::int64_t number = 0; read_java_number(scalar.text, number)) return of_integer(number);
-  double number = 0;
-  read_java_number(scalar.text, number);
-  return of_real(number);
+  if (const auto number = java_number<std::int64_t>(scalar.text)) return of_integer(*number);
+  return of_real(java_number<double>(scalar.text).value_or(0));
 }
 
 JuelValue JuelValue::of_tree(JsonTree tree, Kind kind) {
@@ -97,14 +94,16 @@ Result<bool> JuelValue::to_boolean() const {
 Result<std::int64_t> JuelValue::to_whole() const {
   if (kind == Kind::null || kind == Kind::whole) return whole;
   if (kind == Kind::real && std::abs(real) < 9e18) return static_cast<std::int64_t>(real);
-  if (std::int64_t number = 0; kind == Kind::text && (text.empty() || read_java_number(text, number))) return number;
+  if (const auto number = text.empty() ? 0 : java_number<std::int64_t>(text); number && kind == Kind::text)
+    return *number;
   return cannot_coerce(*this, "a whole number");
 }
 
 Result<double> JuelValue::to_real() const {
   if (kind == Kind::null || kind == Kind::whole) return static_cast<double>(whole);
   if (kind == Kind::real) return real;
-  if (double number = 0; kind == Kind::text && (text.empty() || read_java_number(trim(text), number))) return number;
+  if (const auto number = text.empty() ? 0 : java_number<double>(trim(text)); number && kind == Kind::text)
+    return *number;
   return cannot_coerce(*this, "a number");
 }
 

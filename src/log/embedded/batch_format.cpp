@@ -7,6 +7,7 @@
 #include <chrono>
 
 #include "core/check.hpp"
+#include "core/varint.hpp"
 #include "log/embedded/embedded.hpp"
 
 namespace pawl::detail {
@@ -17,11 +18,6 @@ constexpr int compression_level = -1;
 constexpr std::size_t entry_size_min = 5;
 constexpr std::size_t frame_size_max = embedded_record_max + batch_size_max;
 
-void put(std::string& out, std::uint64_t number) {
-  for (; number >= 0x80U; number >>= 7U) out += static_cast<char>(number | 0x80U);
-  out += static_cast<char>(number);
-}
-
 // Reads bytes that may be anything. Past their end it gives nothing, and is no longer `sound`.
 struct Section {
   std::string_view rest;
@@ -29,14 +25,14 @@ struct Section {
 
   std::uint64_t number() {
     std::uint64_t result = 0;
-    for (unsigned shift = 0; shift < 64 && !rest.empty(); shift += 7) {
-      const auto byte = static_cast<unsigned char>(rest.front());
-      rest.remove_prefix(1);
-      result |= std::uint64_t{byte & 0x7FU} << shift;
-      if (byte < 0x80U) return result;
-    }
-    sound = false;
-    return 0;
+    if (!take_varint(rest, result)) sound = false;
+    return result;
+  }
+
+  std::int64_t signed_number() {
+    std::int64_t result = 0;
+    if (!take_zigzag(rest, result)) sound = false;
+    return result;
   }
 
   std::string_view bytes(std::uint64_t size) {
@@ -76,11 +72,11 @@ PackedBatch pack_one(std::span<const LogRecord>& records, std::int64_t first) {
     const std::size_t size = directory.size() + keys.size() + headers.size() + values_size;
     if (size > 0 && size + size_of(record.key, record.value, record.headers) > batch_size_max) break;
     const std::int64_t ms = std::chrono::floor<std::chrono::milliseconds>(Duration{record.time.integer()}).count();
-    const std::int64_t later = ms - std::exchange(previous_ms, ms);
-    put(directory, record.offset - std::exchange(batch.last, record.offset) - 1);
-    put(directory, later < 0 ? (-2 * later) - 1 : 2 * later);
-    for (const Cell cell : {record.key, record.value}) put(directory, cell.is_null() ? 0 : cell.text().size() + 1);
-    put(directory, record.headers.size());
+    append_varint(directory, record.offset - std::exchange(batch.last, record.offset) - 1);
+    append_zigzag(directory, ms - std::exchange(previous_ms, ms));
+    for (const Cell cell : {record.key, record.value})
+      append_varint(directory, cell.is_null() ? 0 : cell.text().size() + 1);
+    append_varint(directory, record.headers.size());
     keys += record.key.text();
     headers += record.headers;
     values_size += record.value.text().size();
@@ -88,7 +84,7 @@ PackedBatch pack_one(std::span<const LogRecord>& records, std::int64_t first) {
     ++batch.records;
   }
   std::string raw;
-  for (const std::string* section : {&directory, &keys, &headers}) put(raw, section->size());
+  for (const std::string* section : {&directory, &keys, &headers}) append_varint(raw, section->size());
   raw.reserve(raw.size() + directory.size() + keys.size() + headers.size() + values_size);
   raw.append(directory).append(keys).append(headers);
   for (const LogRecord& record : records.first(batch.records)) raw += record.value.text();
@@ -112,8 +108,7 @@ bool parse(const PackedBatch& batch, Section values, std::int64_t from, std::vec
     const std::uint64_t skipped = directory.number();
     if (skipped >= static_cast<std::uint64_t>(batch.last - offset)) return false;
     offset += static_cast<std::int64_t>(skipped) + 1;
-    const std::uint64_t later = directory.number();
-    ms += (later >> 1U) ^ (0 - (later & 1U));
+    ms += directory.signed_number();
     const LogRecord record{.offset = offset,
                            .key = keys.cell(directory.number()),
                            .value = values.cell(directory.number()),

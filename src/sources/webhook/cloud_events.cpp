@@ -2,11 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
-
 #include "codec/json.hpp"
 #include "core/check.hpp"
 #include "core/text.hpp"
+#include "handlers/header_text.hpp"
 #include "io/crypto.hpp"
 #include "log/headers.hpp"
 
@@ -14,19 +13,6 @@ namespace pawl::detail {
 namespace {
 
 constexpr int event_nesting_max = 1000;
-
-std::string percent_decoded(std::string_view text) {
-  std::string plain;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    unsigned char byte = 0;
-    const char* digits = &text[at] + 1;
-    const bool escaped =
-        text[at] == '%' && at + 2 < text.size() && std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
-    plain += escaped ? static_cast<char>(byte) : text[at];
-    if (escaped) at += 2;
-  }
-  return plain;
-}
 
 Result<> add_identity(Headers& headers) {
   const auto attribute = [&headers](const char* name) {
