@@ -16,19 +16,22 @@ namespace {
 
 constexpr std::size_t header_rows_max = 100;
 
-// Lines, unless the first one is only the start of something larger.
-std::optional<Framing> json_framing(std::string_view text, std::string_view name, Ending ending) {
+// Lines, unless the first one is only the start of something larger. `full` says that no more bytes may be held.
+std::optional<Framing> json_framing(std::string_view body, std::string_view name, Ending ending, bool full) {
+  const std::string_view text = trim(body);
   const std::string_view second = trim(text.substr(1));
   if (text.front() != '[' && text.front() != '{') return Framing::lines;
-  if (second.empty() && ending < Ending::drain) return std::nullopt;
+  if (second.empty() && ending < Ending::drain && !full) return std::nullopt;
   if (text.front() == '[') {
     const bool of_objects = second.empty() || second.front() == '{' || second.front() == ']';
     return of_objects || lower(name).contains(".json.") || lower(name).ends_with(".json") ? Framing::array
                                                                                           : Framing::lines;
   }
   const bool indented = text.substr(0, second.data() - text.data()).contains('\n') && second.starts_with('"');
-  const bool old_mac = text.substr(0, text.find('\n')).contains("}\r{");
-  return indented || old_mac ? Framing::values : Framing::lines;
+  const std::string_view rest = body.substr(text.data() - body.data());
+  const bool old_mac = rest.substr(0, rest.find('\n')).contains("}\r{");
+  if (indented || old_mac) return Framing::values;
+  return rest.contains('\n') || full || ending >= Ending::drain ? std::optional{Framing::lines} : std::nullopt;
 }
 
 struct Candidate {
@@ -229,7 +232,7 @@ Result<std::optional<Preamble>> read_preamble(std::string_view name, std::string
     return Preamble{.layout = {.framing = Framing::lines}, .size = mark};
   if (format == Format::json) {
     const std::optional<Framing> framing =
-        json_framing(text, options.decoding.format == Format::json ? ".json" : name, ending);
+        json_framing(body, options.decoding.format == Format::json ? ".json" : name, ending, full);
     if (!framing) return std::nullopt;
     const std::size_t size = framing == Framing::array ? text.data() + 1 - head.data() : mark;
     return Preamble{.layout = {.framing = *framing}, .size = size};

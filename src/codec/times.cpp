@@ -42,7 +42,9 @@ struct TimeReader::Reading : SpelledTime {};
 
 bool TimeReader::zone_exists(const std::string& zone) {
   cctz::time_zone rules;
-  return zone != "localtime" && cctz::load_time_zone(zone, &rules);
+  // cctz would also open any path.
+  const bool is_path = zone.starts_with('/') || zone.starts_with("file:") || zone.contains("..");
+  return !is_path && zone != "localtime" && cctz::load_time_zone(zone, &rules);
 }
 
 TimeReader::TimeReader(const std::string& format, const std::string& zone) : format_{cctz_pattern(format)} {

@@ -1,10 +1,12 @@
 #include "config/node.hpp"
 
 #include <fmt/core.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <sstream>
 
 #include "codec/json.hpp"
 #include "codec/numbers.hpp"
@@ -30,6 +32,33 @@ std::size_t end_of_reference(std::string_view text, std::size_t at) {
     end = text.find('}', end + 1);
   return end;
 }
+
+// At a token that begins nothing, such as a comma, yaml-cpp finds empty documents until memory runs out.
+class StallWatch final : public YAML::EventHandler {
+ public:
+  static void check(const std::string& source) {
+    std::istringstream stream{source};
+    YAML::Parser parser{stream};
+    for (StallWatch watch; parser.HandleNextDocument(watch);) continue;
+  }
+
+ private:
+  using Style = YAML::EmitterStyle::value;
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (std::exchange(position_, mark.pos) == mark.pos) throw YAML::ParserException{mark, "something is out of place"};
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnScalar(const YAML::Mark&, const std::string&, YAML::anchor_t, const std::string&) override {}
+  void OnSequenceStart(const YAML::Mark&, const std::string&, YAML::anchor_t, Style) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const YAML::Mark&, const std::string&, YAML::anchor_t, Style) override {}
+  void OnMapEnd() override {}
+
+  int position_ = -1;
+};
 
 class Converter {
  public:
@@ -134,6 +163,7 @@ Result<Node> read_yaml(const std::filesystem::path& file) {
   if (!is_utf8(*source)) return fatal(file.string() + ": the file is not UTF-8; save it as that");
   if (source->starts_with(byte_order_mark)) source->erase(0, byte_order_mark.size());
   try {
+    StallWatch::check(*source);
     std::vector<YAML::Node> documents = YAML::LoadAll(*source);
     std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
     if (documents.size() > 1)

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "core/json_tree.hpp"
 #include "core/text.hpp"
 
 namespace pawl::detail {
@@ -55,11 +56,13 @@ std::string headers_to_json(const Headers& headers) {
 }
 
 Headers headers_from_json(std::string_view json) {
-  const auto object = nlohmann::json::parse(replace_invalid_utf8(json), nullptr, false);
+  constexpr int nesting_max = 1000;
+  const Result<JsonTree> object = JsonTree::parse(replace_invalid_utf8(json), nesting_max);
   Headers headers;
-  if (!object.is_object()) return headers;
-  for (const auto& [name, value] : object.items()) {
-    if (!value.is_null()) headers.emplace_back(name, value.is_string() ? value.get<std::string>() : value.dump());
+  if (!object || object->kind != JsonTree::Kind::object) return headers;
+  for (const JsonTree& member : object->children) {
+    if (member.kind == JsonTree::Kind::null) continue;
+    headers.emplace_back(member.name, member.kind == JsonTree::Kind::string ? member.text : member.json());
   }
   return headers;
 }

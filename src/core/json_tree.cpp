@@ -66,6 +66,8 @@ class TreeBuilder final : public nlohmann::json::json_sax_t {
 }  // namespace
 
 Result<JsonTree> JsonTree::parse(std::string_view json, int nesting_max) {
+  // nlohmann takes a NUL for the end of the text.
+  if (json.contains('\0')) return reject(fmt::format("not valid JSON at byte {}", json.find('\0') + 1));
   TreeBuilder builder{nesting_max};
   if (!nlohmann::json::sax_parse(json, &builder)) return reject(builder.problem);
   return std::move(builder.top.children.front());

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <ranges>
 
 #include "core/check.hpp"
+#include "core/number_text.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 
@@ -16,16 +16,15 @@ namespace {
 Result<Retry> parse_repeats(const std::string& text) {
   if (text.substr(1).starts_with('/'))
     return fatal(" needs an end; give the number of attempts after the R, as in R5/PT5M");
-  int attempts = 0;
-  const auto [end, error] = std::from_chars(text.data() + 1, text.data() + text.size(), attempts);
-  if (error == std::errc{} && attempts == 0)
-    return fatal(": R counts the first attempt too; for no retry, write {attempts: 1}");
-  if (error != std::errc{} || *end != '/') {
+  const std::size_t slash = text.find('/');
+  const std::optional<int> attempts = spelled_number<int>(text.substr(1, slash - 1));
+  if (attempts == 0) return fatal(": R counts the first attempt too; for no retry, write {attempts: 1}");
+  if (attempts < 1 || slash == std::string::npos) {
     return fatal(fmt::format(" must give the attempts and the wait between them, as in R5/PT5M, not \"{}\"",
                              printable(text, 60)));
   }
-  const Duration wait = PAWL_TRY(parse_retry_wait(end + 1));
-  return Retry{.attempts = attempts, .gaps = {wait}};
+  const Duration wait = PAWL_TRY(parse_retry_wait(text.substr(slash + 1)));
+  return Retry{.attempts = *attempts, .gaps = {wait}};
 }
 
 }  // namespace

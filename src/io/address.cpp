@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <netdb.h>
+#include <netinet/in.h>
 
 #include <cstring>
 
@@ -11,6 +12,15 @@
 #include "core/text.hpp"
 
 namespace pawl::detail {
+namespace {
+
+bool is_loopback(const addrinfo& address) {
+  if (address.ai_family == AF_INET6)
+    return IN6_IS_ADDR_LOOPBACK(&reinterpret_cast<const sockaddr_in6*>(address.ai_addr)->sin6_addr) != 0;
+  return ntohl(reinterpret_cast<const sockaddr_in*>(address.ai_addr)->sin_addr.s_addr) >> 24U == IN_LOOPBACKNET;
+}
+
+}  // namespace
 
 Result<ListenAddress> ListenAddress::parse(const std::string& text) {
   const std::size_t colon = text.rfind(':');
@@ -34,7 +44,7 @@ Result<ListenAddress> ListenAddress::parse(const std::string& text) {
                              printable(text, 100)));
   }
   const Owned<addrinfo, freeaddrinfo> owner{found};
-  ListenAddress address{.size = found->ai_addrlen, .loopback = host.starts_with("127.") || host == "::1"};
+  ListenAddress address{.size = found->ai_addrlen, .loopback = is_loopback(*found)};
   std::memcpy(&address.storage, found->ai_addr, address.size);
   return address;
 }

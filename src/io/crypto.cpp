@@ -42,7 +42,7 @@ std::string base64(std::string_view bytes) {
 std::optional<std::string> from_base64(std::string_view text) {
   std::string bytes(text.size() / 4 * 3, '\0');
   const std::size_t padding = text.size() - std::min(text.size(), text.find('='));
-  if (text.size() % 4 != 0 || padding > 2 ||
+  if (text.size() % 4 != 0 || padding > 2 || (padding > 0 && text.back() != '=') ||
       EVP_DecodeBlock(octets_of(bytes), octets(text), static_cast<int>(text.size())) != std::ssize(bytes)) {
     return std::nullopt;
   }

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <system_error>
 
@@ -61,8 +62,10 @@ std::optional<FileStat> stat_file(const std::filesystem::path& path) { return st
 Result<std::string> read_small_file(const std::filesystem::path& path, std::size_t bytes_max) {
   const Owned<std::FILE, std::fclose> file{std::fopen(path.c_str(), "rbe")};
   if (!file) return system_failure();
-  std::string text(bytes_max + 1, '\0');
-  text.resize(std::fread(text.data(), 1, text.size(), file.get()));
+  std::string text;
+  std::array<char, 4096> piece{};
+  while (text.size() <= bytes_max && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0)
+    text.append(piece.data(), std::fread(piece.data(), 1, piece.size(), file.get()));
   if (std::ferror(file.get()) != 0) return system_failure();
   if (text.size() > bytes_max) return fatal("it is larger than the limit of " + size_text(bytes_max));
   return text;

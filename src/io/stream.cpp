@@ -164,7 +164,7 @@ class Sniffer final : public Stream {
 
   [[nodiscard]] bool undecided() const {
     const auto may_become = [this](std::string_view magic) { return magic != start_ && magic.starts_with(start_); };
-    return may_become(gzip_magic) || may_become(zstd_magic);
+    return may_become(gzip_magic) || may_become(zstd_magic) || may_become(zstd_skippable_magic);
   }
 
   StreamPtr input_;

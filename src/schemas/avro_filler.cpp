@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "codec/numbers.hpp"
+#include "core/number_text.hpp"
 #include "core/text.hpp"
 #include "schemas/avro_guard.hpp"
 #include "schemas/avro_json.hpp"
@@ -44,7 +45,8 @@ Result<double> real_from(const std::string& text, bool single) {
   if (text == "Infinity" || text == "-Infinity") return text[0] == '-' ? -HUGE_VAL : HUGE_VAL;
   const Result<double> real = is_json_number(text) ? to_real(text) : reject("");
   if (!real || (single && std::isinf(static_cast<float>(*real)))) return misfit_here("it is not a number in range");
-  return real;
+  // Rounding twice may miss the nearest float.
+  return single ? spelled_number<float>(text).value_or(static_cast<float>(*real)) : *real;
 }
 
 class AvroFiller {

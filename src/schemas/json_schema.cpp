@@ -14,8 +14,6 @@
 #include <valijson/schema_parser.hpp>
 #include <valijson/validator.hpp>
 
-#include <pawl/value.hpp>
-
 #include "core/check.hpp"
 #include "core/json_tree.hpp"
 #include "core/text.hpp"
@@ -34,32 +32,53 @@ constexpr std::array data_keywords{"const", "enum", "default", "examples"};
 // These apply to the same value as the schema that has them.
 constexpr std::array same_value_keywords{"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependencies"};
 
-const JsonTree& pointed_at(const JsonTree& whole, std::string_view reference) {
-  const JsonTree* node = &whole;
-  for (const auto part : std::views::split(reference.substr(2), '/')) {
-    const std::string step{part.begin(), part.end()};
-    const auto index = static_cast<std::size_t>(Value{step}.integer());
-    node =
-        node->kind == JsonTree::Kind::array && index < node->children.size() ? &node->children[index] : &(*node)[step];
-  }
-  return *node;
-}
+// Finds a schema that leads back to itself without going into the value, which valijson would follow for ever.
+class CircleSearch {
+ public:
+  explicit CircleSearch(const nlohmann::json& whole) : whole_{whole} {}
 
-// Whether a schema leads back to itself without going into the value, which valijson would follow for ever.
-bool goes_round(const JsonTree& whole, const JsonTree& schema, std::map<const JsonTree*, bool>& finished) {
-  if (const auto [earlier, is_new] = finished.emplace(&schema, false); !is_new) return !earlier->second;
-  const bool is_list = schema.kind == JsonTree::Kind::array || schema.name == "dependencies";
-  for (const JsonTree& member : schema.children) {
-    const bool follows = is_list || std::ranges::count(same_value_keywords, member.name) > 0;
-    if (member.name == "$ref" && member.text.starts_with("#/")
-            ? goes_round(whole, pointed_at(whole, member.text), finished)
-            : follows && goes_round(whole, member, finished)) {
-      return true;
-    }
+  // It looks into data too, since a reference may point there.
+  bool finds_in(const nlohmann::json& node) {
+    if (!node.is_structured()) return false;
+    return goes_round(node, false) ||
+           std::any_of(node.begin(), node.end(), [this](auto& part) { return finds_in(part); });
   }
-  finished[&schema] = true;
-  return false;
-}
+
+ private:
+  // It reads a reference just as valijson does. Null if that leads nowhere.
+  [[nodiscard]] const nlohmann::json* pointed_at(const std::string& reference) const {
+    const nlohmann::json* node = &whole_;
+    if (!reference.starts_with('#')) return nullptr;
+    for (const auto part : std::views::split(std::string_view{reference}.substr(1), '/')) {
+      const std::string written{part.begin(), part.end()};
+      try {
+        const std::string step =
+            valijson::internal::json_pointer::extractReferenceToken(written.begin(), written.end());
+        if (!step.empty()) node = node->is_array() ? &node->at(std::stoul(step)) : &node->at(step);
+      } catch (const std::exception&) {
+        return nullptr;
+      }
+    }
+    return node;
+  }
+
+  bool goes_round(const nlohmann::json& schema, bool is_map) {
+    if (!schema.is_structured()) return false;
+    const std::pair place{&schema, is_map};
+    if (const auto [earlier, is_new] = finished_.emplace(place, false); !is_new) return !earlier->second;
+    for (const auto& [name, member] : schema.items()) {
+      const nlohmann::json* target = name == "$ref" && member.is_string() ? pointed_at(member) : nullptr;
+      if (target != nullptr && goes_round(*target, false)) return true;
+      const bool follows = is_map || schema.is_array() || std::ranges::count(same_value_keywords, name) > 0;
+      if (follows && goes_round(member, !is_map && name == "dependencies")) return true;
+    }
+    finished_[place] = true;
+    return false;
+  }
+
+  const nlohmann::json& whole_;
+  std::map<std::pair<const nlohmann::json*, bool>, bool> finished_;
+};
 
 // Makes one document of a schema and those that it refers to, since valijson would want to fetch them.
 class Bundler {
@@ -80,10 +99,6 @@ class Bundler {
       tree->name = fmt::format("part{}", part);
       whole.children.push_back(*std::move(tree));
     }
-    std::map<const JsonTree*, bool> finished;
-    for (const std::string& reference : references_) {
-      if (goes_round(whole, pointed_at(whole, reference), finished)) return fatal("a `$ref` leads back to itself");
-    }
     whole.children.push_back(PAWL_TRY(JsonTree::parse(R"([{"$ref":"#/part0"}])")));
     whole.children.back().name = "allOf";
     return whole;
@@ -100,7 +115,6 @@ class Bundler {
     if (part == parts_.size())
       return fatal(fmt::format("it refers to \"{}\", which is no file beside it", printable(file)));
     reference = fmt::format("#/part{}{}", part, reference.substr(std::min(reference.size(), mark + 1)));
-    references_.push_back(reference);
     return {};
   }
 
@@ -128,7 +142,6 @@ class Bundler {
   }
 
   std::vector<const SchemaText*> parts_;
-  std::vector<std::string> references_;
   std::string own_id_;
 };
 
@@ -137,6 +150,7 @@ class JsonSchemaTranslator final : public Translator {
   Result<> load(const SchemaText& text) {
     Bundler bundler{text};
     const nlohmann::json document = nlohmann::json::parse(PAWL_TRY(bundler.bundle()).json(), nullptr, false);
+    if (CircleSearch{document}.finds_in(document)) return fatal("a `$ref` leads back to itself");
     title_ = bundler.title;
     try {
       valijson::SchemaParser parser{bundler.draft_4 ? valijson::SchemaParser::kDraft4

@@ -22,11 +22,14 @@ std::size_t comment_size(std::string_view text, Dialect dialect) {
   if (text.starts_with("--")) return through(text, "\n", 2);
   if (!text.starts_with("/*")) return 0;
   std::size_t at = 2;
-  while (at < text.size() && !text.substr(at).starts_with("*/")) {
-    const bool nested = dialect == Dialect::postgres && text.substr(at).starts_with("/*");
-    at += nested ? comment_size(text.substr(at), dialect) : 1;
+  for (std::size_t depth = 1; depth > 0 && at < text.size();) {
+    const bool opens = dialect == Dialect::postgres && text.substr(at).starts_with("/*");
+    const bool closes = text.substr(at).starts_with("*/");
+    if (opens) ++depth;
+    if (closes) --depth;
+    at += opens || closes ? 2 : 1;
   }
-  return std::min(at + 2, text.size());
+  return at;
 }
 
 // A doubled quote simply makes two tokens.
@@ -166,7 +169,8 @@ Result<std::vector<Statement>> split_statements(const Sql& sql, Dialect dialect,
       continue;
     }
     size = 1 + token_size(rest.substr(1), dialect);
-    const std::string_view name = rest[1] == '"' ? rest.substr(2, size - 3) : rest.substr(1, size - 1);
+    const bool quoted = size > 2 && rest[1] == '"' && rest[size - 1] == '"';
+    const std::string_view name = quoted ? rest.substr(2, size - 3) : rest.substr(1, size - 1);
     const Column* column = relation->find(name);
     if (column == nullptr) {
       return locate(fatal(fmt::format("the parameter :{} is not one of the `fields`{}", name,

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "codec/field_reader.hpp"
+#include "core/json_text.hpp"
 #include "core/units.hpp"
 
 namespace pawl::detail {
@@ -85,6 +86,17 @@ TEST(Fields, BooleansJsonAndBlanks) {
   EXPECT_THAT(read({.type = Type::boolean}, "2"), HasSubstr("not true or false"));
   EXPECT_THAT(read({.type = Type::json}, "{1}"), HasSubstr("not valid JSON"));
   EXPECT_THAT(read({.type = Type::integer, .required = true}, " "), HasSubstr("required"));
+}
+
+TEST(Fields, AZoneIsANameAndNoPath) {
+  EXPECT_TRUE(TimeReader::zone_exists("Europe/Berlin"));
+  EXPECT_FALSE(TimeReader::zone_exists("/usr/share/zoneinfo/Europe/Berlin"));
+  EXPECT_FALSE(TimeReader::zone_exists("../zoneinfo/Europe/Berlin"));
+}
+
+TEST(HeadersAsJson, KeepTheirOrderAndDigitsAndAreNotNestedWithoutEnd) {
+  EXPECT_EQ(headers_from_json(R"({"b": 1.10, "a": "x", "c": null})"), (Headers{{"b", "1.10"}, {"a", "x"}}));
+  EXPECT_EQ(headers_from_json(R"({"a":)" + std::string(200'000, '[') + std::string(200'000, ']') + "}"), Headers{});
 }
 
 TEST(Units, DurationsAndSizesNeedTheirUnits) {

@@ -4,6 +4,7 @@
 
 #include "state/checkpoints.hpp"
 #include "state/migrations.hpp"
+#include "store/sql_text.hpp"
 #include "support/stores.hpp"
 
 namespace pawl::test {
@@ -182,6 +183,14 @@ TEST_P(OnlyPostgres, NothingRunsAfterALockThatWasDeferredAndNotGot) {
     EXPECT_FALSE(tx.commit());
   }
   EXPECT_THAT(db->query("SELECT * FROM t"), IsEmpty());
+}
+
+TEST(Postgres, CommentsNestToAnyDepth) {
+  std::string sql;
+  for (const char* mark : {"/*", "*/"}) {
+    for (int depth = 0; depth < 200'000; ++depth) sql += mark;
+  }
+  EXPECT_EQ(split_statements(sql + "SELECT 1", Dialect::postgres).value().at(0).text, "SELECT 1");
 }
 
 TEST(Postgres, PasswordsAreMasked) {

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "bpmn/limits.hpp"
+#include "codec/json.hpp"
 #include "core/check.hpp"
 #include "core/json_text.hpp"
 #include "core/text.hpp"
@@ -72,12 +73,14 @@ class XmlCopier {
     for (const pugi::xml_attribute given : node.attributes()) {
       const std::string_view name = given.name();
       XmlAttribute& attribute = element.attributes.emplace_back(XmlSpace::none, given.name(), given.value());
+      if (!is_utf8(name) || !is_utf8(attribute.value)) return no_character(offset);
       if (name.contains(':') && !resolve(name, attribute.space, attribute.name)) return undeclared(offset, name);
     }
     for (const pugi::xml_node child : node.children()) {
       if (child.type() == pugi::node_element) element.children.push_back(PAWL_TRY(copy(child, depth + 1)));
       if (child.type() == pugi::node_pcdata || child.type() == pugi::node_cdata) element.text += child.value();
     }
+    if (!is_utf8(element.tag) || !is_utf8(element.text)) return no_character(offset);
     element.text = std::string{trim(element.text)};
     for (const std::string& prefix : declared) prefixes_[prefix].pop_back();
     return element;
@@ -90,6 +93,11 @@ class XmlCopier {
 
   [[nodiscard]] std::unexpected<ModelProblem> undeclared(std::ptrdiff_t offset, std::string_view name) const {
     return refuse(offset, fmt::format("the prefix of \"{}\" is not declared; add its xmlns", printable(name, 100)));
+  }
+
+  // pugixml writes any number of a reference such as &#xD800; as if it were a character.
+  [[nodiscard]] std::unexpected<ModelProblem> no_character(std::ptrdiff_t offset) const {
+    return refuse(offset, "this element has a code that is no Unicode character; remove it");
   }
 
   std::vector<std::string> declare(pugi::xml_node node) {
@@ -120,9 +128,8 @@ class XmlCopier {
 
 // The offset of the first byte that is not UTF-8, if there is one.
 std::optional<std::ptrdiff_t> first_invalid_utf8(std::string_view bytes) {
-  if (std::ranges::all_of(bytes, [](char c) { return static_cast<unsigned char>(c) < 0x80; })) return std::nullopt;
+  if (is_utf8(bytes)) return std::nullopt;
   const std::string valid = replace_invalid_utf8(bytes);
-  if (valid == bytes) return std::nullopt;
   return std::ranges::mismatch(bytes, valid).in1 - bytes.begin();
 }
 
