@@ -13,3 +13,5 @@ endif()
 
 gtest_discover_tests(pawl_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
                      PROPERTIES LABELS core TIMEOUT 600 ENVIRONMENT RC_PARAMS=seed=1)
+
+add_subdirectory(fuzz)
