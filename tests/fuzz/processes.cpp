@@ -88,7 +88,7 @@ void family(Input input) {
 
 // A model that may be deployed runs for a few steps.
 void run_model(const std::shared_ptr<const ProcessModel>& model) {
-  const auto definition = std::make_shared<const Definition>(Definition{.id = "d", .key = model->key, .model = model});
+  auto definition = std::make_shared<const Definition>(Definition{.id = "d", .key = model->key, .model = model});
   const Surroundings surroundings{.now = now,
                                   .definition = [&](const std::string& /*id*/) { return definition; },
                                   .called = [](const CallTarget& /*target*/) { return retry("there is none"); }};
