@@ -123,7 +123,8 @@ def test_every_page_is_linked_to():
 def test_every_path_of_the_repository_that_a_page_names_exists():
     path = re.compile(r"(scripts|bench|deploy|examples|tests|src|include|docs|\.ci)/[\w./*-]*")
     paths = [(page, found[0]) for page in PAGES for span in spans(page) if (found := path.match(span))]
-    assert [(page, name) for page, name in paths if not list(ROOT.glob(name.rstrip("/")))] == []
+    patterns = [(page, re.sub(r"/[A-Z]+(?=/|$)", "/*", name).rstrip("/")) for page, name in paths]  # WORD is any name.
+    assert [(page, pattern) for page, pattern in patterns if not list(ROOT.glob(pattern))] == []
 
 
 def whole(settings):

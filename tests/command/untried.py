@@ -14,7 +14,7 @@ UNTRIED = {
     ("docs/deploying.md", "scripts/services with"): (
         "It is run once for each release. `tests/command/test_releases.py` checks what it wrote."
     ),
-    ("docs/fuzzing.md", "scripts/fuzz"): "It is a test itself, and needs the build of `scripts/sanitize`.",
+    ("docs/fuzzing.md", "scripts/fuzz"): "It is a test itself. `.ci/run` runs the first line.",
     ("docs/installing.md", "scripts/package"): (
         "It needs root. `tests/command/test_installing.py` makes the packages, unpacks them and runs the command."
     ),
