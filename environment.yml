@@ -7,6 +7,7 @@ dependencies:
   # To build. scripts/install-packages adds avro-c, cctz, libcsv and valijson.
   - gcc=13
   - gxx=13
+  - binutils
   - sysroot_linux-64>=2.34
   - cmake>=3.25
   - ninja
@@ -46,6 +47,7 @@ dependencies:
   - pytest-xdist
   - python-confluent-kafka
   - pyyaml
+  - curl
   - fish
   - groff
   - kafkacat

@@ -34,6 +34,9 @@ def needs(there, what):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is missing")
 
 
+needs_debians_libraries = pytest.mark.skipif(bool(os.environ.get("PAWL_CONDA")), reason="this build links to conda's")
+
+
 @contextmanager
 def postgres_server():
     folder = Path(subprocess.check_output(["mktemp", "-d", "-t", "pawl-postgres.XXXXXX"], text=True).strip())

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 from api import ADMIN, Api
-from conftest import needs
+from conftest import needs, needs_debians_libraries
 from project import PAWL, ROOT, eventually, numbers
 from sender import Hook, is_open
 
@@ -52,6 +52,7 @@ def test_the_units_command_runs_its_settings_with_its_credential(lite):
     assert lite.json("status")[0]["pipelines"]["orders"]["state"] == "stopped"
 
 
+@needs_debians_libraries
 def test_the_image_has_a_package_for_each_library_of_the_binary_and_is_not_root():
     needs(shutil.which("dpkg-query"), "dpkg-query")
     linked = re.findall(r"NEEDED\s+(lib\S+)", subprocess.check_output(["objdump", "-p", PAWL], text=True))

@@ -12,7 +12,7 @@ import sysconfig
 import jsonschema
 import pytest
 import yaml
-from conftest import needs
+from conftest import needs, needs_debians_libraries
 from project import ROOT
 
 BUILD = ROOT / "build"
@@ -137,7 +137,7 @@ def owners(names):
     return {line.partition(":")[0] for line in found.splitlines()}
 
 
-@pytest.mark.skipif(bool(os.environ.get("PAWL_CONDA")), reason="this build links to conda's libraries")
+@needs_debians_libraries
 def test_the_debian_packages_run_and_depend_on_what_they_link_to(tmp_path):
     needs(shutil.which("dpkg-shlibdeps"), "dpkg-dev")
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)

@@ -86,7 +86,7 @@ def test_a_large_diff_takes_little_memory(stored):
     diff_of(stored, *[("k INT, note TEXT", "")] * 2)
     for name in ("v1", "v2"):
         stored.pawl.execute(f"{rows} INSERT INTO {name} SELECT n, '{name}{'x' * 300}' || n FROM s")
-    command = ["/usr/bin/time", "--format=%M", PAWL, "view", "diff", "total", "--json", "--samples=0"]
+    command = ["time", "--format=%M", PAWL, "view", "diff", "total", "--json", "--samples=0"]
     result = subprocess.run(command, cwd=stored.pawl.folder, capture_output=True, text=True, check=True)
     assert '"only_old":200000' in result.stdout
     assert int(result.stderr) < 90_000  # The rows alone take 125 MB.
