@@ -14,7 +14,7 @@ SHORTEST_RUN_MINUTES = 18
 # The application never deletes from it, so a judge that finds it flat is blind.
 CONTROL = "orders"
 
-# By unit: the share and the amount by which a gauge may rise. One that grows evenly from nothing rises by two thirds.
+# By unit: the share and the amount by which a gauge may rise. One that grows evenly from nothing rises by over 60%.
 ALLOWANCES = {
     "resident KiB": (0.05, 0),
     # A node that has taken over the relay has one more Kafka client, with 5 descriptors and up to 4 threads.
@@ -31,7 +31,7 @@ CONNECTIONS = "SELECT count(*) FROM pg_stat_activity WHERE client_addr = ANY (CA
 
 
 class Trend(NamedTuple):
-    """The medians of a run's middle and last third, which a backlog during a fault hardly moves."""
+    """A gauge's level in the middle and the last third of a run."""
 
     subject: str
     unit: str
@@ -47,6 +47,11 @@ class Trend(NamedTuple):
     def __str__(self) -> str:
         figures = f"{self.middle:>9,.0f} {self.last:>9,.0f} {self.peak:>9,}"
         return f"{self.subject:<22} {self.unit:<13} {figures}{'' if self.flat else '  grows'}"
+
+
+def _level(values: list[int], unit: str) -> float:
+    """The median. A table has a backlog for about half of the time, so its level is the lower quartile."""
+    return statistics.quantiles(values)[0] if unit in ("rows", "KiB") else statistics.median(values)
 
 
 class Gauges:
@@ -65,9 +70,9 @@ class Gauges:
         for (subject, unit), samples in sorted(self._samples.items()):
             middle = [value for at, value in samples if third <= at < 2 * third]
             last = [value for at, value in samples if at >= 2 * third]
-            if middle and last:
+            if len(middle) > 1 and len(last) > 1:
                 peak = max(value for _, value in samples)
-                trends.append(Trend(subject, unit, statistics.median(middle), statistics.median(last), peak))
+                trends.append(Trend(subject, unit, _level(middle, unit), _level(last, unit), peak))
         return trends
 
     def _note(self, subject: str, unit: str, value: int) -> None:

@@ -7,6 +7,9 @@ from .nodes import Node
 from .rig import Rig
 
 BACKLOG = "SELECT (SELECT count(*) FROM pawl_outbox) + (SELECT count(*) FROM pawl_enqueue)"
+OLD_TRANSACTIONS = """
+    SELECT host(client_addr), state, wait_event, query FROM pg_stat_activity
+    WHERE xact_start < clock_timestamp() - interval '10s'"""
 SESSIONS = "SELECT client_port FROM pg_stat_activity WHERE client_addr = %s"
 
 
@@ -25,7 +28,8 @@ def await_arrival(rig: Rig, ids: list[int], ends: tuple[str, ...] = ENDS) -> Non
         until("the acknowledged orders are applied", arrived)
     except Failure as failure:
         lacks = [f"{end} lacks {len(wanted)}, such as {wanted[:5]}" for end, wanted in missing.items() if wanted]
-        raise Failure(f"{failure}: {'; '.join(lacks)}") from None
+        holders = [str(row) for row in rig.session.attempt(OLD_TRANSACTIONS) or []]
+        raise Failure("\n".join([str(failure), *lacks, "transactions over 10 s old:", *holders])) from None
 
 
 class Progress:

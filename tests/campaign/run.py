@@ -53,7 +53,7 @@ def campaign(minutes: float, seed: int, orders_per_second: float) -> None:
 
     if minutes >= gauges.SHORTEST_RUN_MINUTES:
         say(f"{rig.spared.name} was never killed, and did: {_listed(work)}")
-        say("the medians of the middle and the last third, and the peak:")
+        say("the levels in the middle and the last third, and the peak:")
         print(*trends, sep="\n")
         if not work or not all(work.values()):
             raise Failure(f"{rig.spared.name} has not done every kind of work, so it could hide a leak")
