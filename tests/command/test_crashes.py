@@ -4,9 +4,11 @@ import random
 import resource
 import signal
 import sqlite3
+import subprocess
 import time
 from contextlib import closing
 
+import psycopg2
 from project import SUM, Project, counts, eventually, numbers, psql
 
 
@@ -88,6 +90,51 @@ def test_a_process_that_wakes_from_a_freeze_applies_nothing_twice(pawl):
     pawl.await_done(30)
     pawl.stop(sleeper)
     assert exact_up_to(pawl) == 30
+
+
+def test_a_process_that_is_frozen_in_a_copy_loses_its_lock_and_no_other_program_does(in_postgres):
+    pawl = in_postgres.pawl
+    pawl.configure()
+    write_numbers(pawl, 1, 10)
+    sleeper = pawl.start()
+    pawl.await_done(10)
+    blocked = "SELECT 1 FROM pg_locks WHERE relation = 't'::regclass AND NOT granted"
+    stalled = "SELECT 1 FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE relation = '{}'::regclass "
+    stalled += "AND state = 'active' AND wait_event = 'ClientRead'"
+    pawl.execute("CREATE TABLE theirs (n int)")
+    theirs = [
+        "psql",
+        "-X",
+        pawl.store,
+        "-c",
+        "SELECT pg_advisory_lock(pg_backend_pid())",
+        "-c",
+        "COPY theirs FROM STDIN",
+    ]
+    with subprocess.Popen(theirs, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as other:
+        eventually(lambda: pawl.rows(stalled.format("theirs")))
+        with closing(psycopg2.connect(pawl.store)) as holder:
+            holder.cursor().execute("LOCK t IN SHARE MODE")
+            write_numbers(pawl, 11, 20)
+
+            def frozen_while_blocked():
+                sleeper.send_signal(signal.SIGSTOP)
+                if pawl.rows(blocked):
+                    holder.rollback()
+                    if pawl.rows(stalled.format("t")):
+                        return True
+                    holder.cursor().execute("LOCK t IN SHARE MODE")
+                sleeper.send_signal(signal.SIGCONT)
+                return False
+
+            eventually(frozen_while_blocked)
+        assert pawl.drain("--wait=60s") == counts(done=10)
+        other.communicate(b"7\n")
+    assert pawl.column("SELECT n FROM theirs") == [7]
+    sleeper.send_signal(signal.SIGCONT)
+    write_numbers(pawl, 21, 30)
+    pawl.await_done(30)
+    assert pawl.column() == list(range(1, 31))
 
 
 def test_a_full_disk_pauses_and_resumes_with_no_dead_letters(lite):

@@ -94,7 +94,9 @@ def test_every_command_and_flag_that_a_page_names_exists():
 
 
 def test_a_flag_that_stands_alone_is_pawl_s_or_a_script_s():
-    files = subprocess.check_output(["find", "scripts", "bench", "examples", "-maxdepth", "2", "-type", "f"], cwd=ROOT)
+    files = subprocess.check_output(
+        ["find", "scripts", "bench", "examples", "tests/campaign", "-maxdepth", "2", "-type", "f"], cwd=ROOT
+    )
     scripts = "".join(
         (ROOT / name).read_text(errors="replace") for name in files.decode().splitlines() if ".md" not in name
     )

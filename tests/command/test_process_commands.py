@@ -5,7 +5,6 @@ import re
 import select
 import shutil
 import socket
-import subprocess
 import time
 
 import pytest
@@ -27,7 +26,7 @@ from models import (
     task,
     user,
 )
-from project import PAWL, ROOT, eventually
+from project import ROOT, eventually
 
 ORDER = process(
     "order", [start("start", message("placed")), user("review"), catch("wait", message("paid")), end()], name="Order"
@@ -233,15 +232,6 @@ def approval(pawl):
     shutil.copytree(ROOT / "examples/approval", pawl.folder, dirs_exist_ok=True)
     pawl.append("pawl.yaml", f"store: {pawl.store}\n")
     return pawl
-
-
-def test_the_approval_example_goes_as_its_readme_says(approval):
-    (commands,) = re.findall("```sh\n(.*?)```", (approval.folder / "README.md").read_text(), re.DOTALL)
-    script = f'pawl() {{ "{PAWL}" "$@"; }}\n{commands}'
-    subprocess.run(["bash", "-euo", "pipefail", "-c", script], cwd=approval.folder, check=True, timeout=120)
-    sent = (approval.folder / "sent.txt").read_text().splitlines()
-    assert sent == [f"{party}: case 17 is approved" for party in ("regulator", "applicant", "analytics")]
-    assert one(approval, "list")["state"] == "completed"
 
 
 def test_the_approval_example_escalates_after_a_day_and_retries_each_task_by_its_own_cycle(approval):

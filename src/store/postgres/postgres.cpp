@@ -14,6 +14,7 @@
 #include "store/postgres/copy_data.hpp"
 #include "store/postgres/indexed_statements.hpp"
 #include "store/postgres/round_trip.hpp"
+#include "store/postgres/stalls.hpp"
 #include "store/postgres/wire.hpp"
 #include "store/sql_text.hpp"
 
@@ -43,7 +44,7 @@ constexpr std::size_t rows_per_round_trip = 500;
 
 class PostgresConnection final : public Connection {
  public:
-  explicit PostgresConnection(const StoreOptions& options) : options_{options} {}
+  PostgresConnection(const StoreOptions& options, StallPatrol& patrol) : options_{options}, patrol_{patrol} {}
   PostgresConnection(const PostgresConnection&) = delete;
   PostgresConnection& operator=(const PostgresConnection&) = delete;
   ~PostgresConnection() override { close(); }
@@ -60,6 +61,7 @@ class PostgresConnection final : public Connection {
     while (true) {
       const bool reused = connection_ != nullptr;
       PAWL_TRY(open());
+      if (patrol_.take_turn()) static_cast<void>(execute(end_stalled_sessions));
       const Result<Table> time = execute(sql);
       if (time) return options_.clock != nullptr ? options_.clock->now() : instant_of(time->rows[0][0].integer());
       close();
@@ -211,7 +213,7 @@ class PostgresConnection final : public Connection {
     }
     const auto patience = std::max<std::int64_t>(1, options_.patience / std::chrono::milliseconds{1});
     const Result<Table> ready = PQstatus(handle()) == CONNECTION_OK
-                                    ? execute(fmt::format(fmt::runtime(session_settings), patience))
+                                    ? execute(fmt::format(fmt::runtime(session_settings), patience) + mark_session)
                                     : Failure{error_of({})};
     if (ready) return {};
     close();
@@ -376,6 +378,7 @@ class PostgresConnection final : public Connection {
   }
 
   const StoreOptions& options_;
+  StallPatrol& patrol_;
   Owned<PGconn, PQfinish> connection_;
   std::optional<std::string> prepared_;
   IndexedStatements indexed_;
@@ -394,10 +397,11 @@ class PostgresConnection final : public Connection {
 class PostgresStore final : public Store {
  public:
   explicit PostgresStore(StoreOptions options) : options_{std::move(options)} {}
-  std::unique_ptr<Connection> connect() override { return std::make_unique<PostgresConnection>(options_); }
+  std::unique_ptr<Connection> connect() override { return std::make_unique<PostgresConnection>(options_, patrol_); }
 
  private:
   StoreOptions options_;
+  StallPatrol patrol_;
 };
 
 }  // namespace
