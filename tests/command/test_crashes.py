@@ -98,9 +98,6 @@ def test_a_process_that_is_frozen_in_a_copy_loses_its_lock_and_no_other_program_
     write_numbers(pawl, 1, 10)
     sleeper = pawl.start()
     pawl.await_done(10)
-    blocked = "SELECT 1 FROM pg_locks WHERE relation = 't'::regclass AND NOT granted"
-    stalled = "SELECT 1 FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE relation = '{}'::regclass "
-    stalled += "AND state = 'active' AND wait_event = 'ClientRead'"
     pawl.execute("CREATE TABLE theirs (n int)")
     theirs = [
         "psql",
@@ -111,23 +108,36 @@ def test_a_process_that_is_frozen_in_a_copy_loses_its_lock_and_no_other_program_
         "-c",
         "COPY theirs FROM STDIN",
     ]
-    with subprocess.Popen(theirs, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as other:
-        eventually(lambda: pawl.rows(stalled.format("theirs")))
-        with closing(psycopg2.connect(pawl.store)) as holder:
-            holder.cursor().execute("LOCK t IN SHARE MODE")
-            write_numbers(pawl, 11, 20)
+    with (
+        subprocess.Popen(theirs, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as other,
+        closing(psycopg2.connect(pawl.store)) as connection,
+    ):
+        connection.autocommit = True
+        sql = connection.cursor()
 
-            def frozen_while_blocked():
-                sleeper.send_signal(signal.SIGSTOP)
-                if pawl.rows(blocked):
-                    holder.rollback()
-                    if pawl.rows(stalled.format("t")):
-                        return True
-                    holder.cursor().execute("LOCK t IN SHARE MODE")
-                sleeper.send_signal(signal.SIGCONT)
-                return False
+        def copier_awaits(table):
+            sql.execute(
+                "SELECT pg_stat_clear_snapshot(); SELECT wait_event FROM pg_locks JOIN pg_stat_activity USING (pid) "
+                "WHERE relation = %s::regclass AND mode = 'RowExclusiveLock' AND state = 'active'",
+                [table],
+            )
+            return [event for (event,) in sql.fetchall()]
 
-            eventually(frozen_while_blocked)
+        def frozen_in_its_copy():
+            eventually(lambda: copier_awaits("t") == ["relation"])
+            sleeper.send_signal(signal.SIGSTOP)
+            sql.execute("ROLLBACK")
+            eventually(lambda: copier_awaits("t") in ([], ["ClientRead"]))
+            if copier_awaits("t"):
+                return True
+            sql.execute("BEGIN; LOCK t IN SHARE MODE")  # Its wait had just run out.
+            sleeper.send_signal(signal.SIGCONT)
+            return False
+
+        eventually(lambda: copier_awaits("theirs") == ["ClientRead"])
+        sql.execute("BEGIN; LOCK t IN SHARE MODE")
+        write_numbers(pawl, 11, 20)
+        eventually(frozen_in_its_copy)
         assert pawl.drain("--wait=60s") == counts(done=10)
         other.communicate(b"7\n")
     assert pawl.column("SELECT n FROM theirs") == [7]
