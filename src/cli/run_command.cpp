@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -72,7 +73,12 @@ Ended run_to_end(Engine& engine, std::optional<Duration> drain, const Settings& 
 
   Instant asked_at = never;
   Instant give_up_at = never;
-  while (!done) {
+  for (Instant trimmed_at = steady_clock().now(); !done;) {
+    // By itself glibc keeps most of what a backlog once took.
+    if (steady_clock().now() > trimmed_at + 20s) {
+      malloc_trim(0);
+      trimmed_at = steady_clock().now();
+    }
     if (signals.await_stop()) {
       asked_at = std::min(asked_at, steady_clock().now());
       // Asked twice, and not just both by itself and with its group, as `timeout` does. It is as safe as any crash.

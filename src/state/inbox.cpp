@@ -97,7 +97,8 @@ Result<> Inbox::remember(Tx& tx, const Batch& batch, Rows applied) {
     if (!wanted[row]) continue;
     // Only a file's ids are ever forgotten together, so those of a topic's partitions can share a page.
     const Shard& shard = batch.shard_of(row);
-    ids.push_back({.id = id, .content = batch.entries[row].content, .part = shard.file.empty() ? no_file : shard.partition});
+    ids.push_back(
+        {.id = id, .content = batch.entries[row].content, .part = shard.file.empty() ? no_file : shard.partition});
   }
   return pages_.add(tx, ids);
 }

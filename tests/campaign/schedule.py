@@ -31,6 +31,8 @@ class Step(NamedTuple):
 
 
 STEPS_IN_FIRST_ROUND = len(faults.OF_NODES)
+# A table's file keeps the size of its largest backlog. That comes early, so that what grows later is a leak.
+LONGEST_OUTAGE = Step(server_fault=faults.restart_broker, hold_seconds=150)
 
 
 def steps(seed: int) -> Iterator[Step]:
@@ -56,3 +58,5 @@ def steps(seed: int) -> Iterator[Step]:
         draw.shuffle(planned)
         for step in planned:
             yield step._replace(hold_seconds=draw.choice(HOLD_SECONDS) if number else 0)
+        if number == 0:
+            yield LONGEST_OUTAGE
