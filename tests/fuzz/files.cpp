@@ -184,7 +184,9 @@ void streams(Input input) {
   const auto in_pieces = unpacked(input.rest, encoding, piece);
   // How soon damage shows may depend on the pieces.
   const auto is_sound = [](const auto& result) { return result && result->second == Pause::closed; };
-  if (is_sound(whole) || is_sound(in_pieces)) PAWL_CHECK(whole == in_pieces);
+  // libzstd lets a wrong size in a frame's header pass, if the frame comes in pieces and ends in an empty block.
+  const bool lenient = input.rest.contains("\x28\xb5\x2f\xfd");
+  if (is_sound(whole) || (is_sound(in_pieces) && !lenient)) PAWL_CHECK(whole == in_pieces);
 }
 
 void file_mark(Input input) {
