@@ -169,3 +169,9 @@ def test_the_library_page_s_excerpts_compile(tmp_path):
     subprocess.run(
         ["c++", "-std=c++23", "-fsyntax-only", "-I", ROOT / "include", tmp_path / "excerpts.cpp"], check=True
     )
+
+
+def test_the_chart_shows_the_page_s_figures():
+    drawn = subprocess.check_output(["python3", ROOT / "bench/chart.py"], text=True)
+    assert "Sum by city, SQLite / DuckDB" in drawn
+    assert drawn == (ROOT / "docs/benchmarks.svg").read_text()
