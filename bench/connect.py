@@ -7,8 +7,7 @@ import uuid
 from pathlib import Path
 
 from consumers import java, jdbc_url
-from contenders import CREATE_ORDERS, Measure, Orders, psql
-from processes import free_port
+from contenders import CREATE_ORDERS, Measure, Orders, free_port, psql
 
 TEXTS = [{"field": name, "type": "string"} for name in ("event_id", "city", "status")]
 TOTAL = {"field": "total", "type": "struct", "fields": [{"field": "amount", "type": "int64"}]}

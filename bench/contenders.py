@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import sqlite3
 import subprocess
 import time
@@ -74,6 +75,11 @@ class Orders:
             path.unlink()
         if postgres:
             psql("SET client_min_messages = error", "DROP SCHEMA public CASCADE", "CREATE SCHEMA public", "CHECKPOINT")
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return int(server.getsockname()[1])
 
 
 def psql(*commands: str) -> str:

@@ -4,14 +4,13 @@ import json
 import os
 import re
 import shutil
-import socket
 import subprocess
 import time
 from functools import partial
 from statistics import median
 from typing import Any
 
-from contenders import APPEND, BUILD, FIELDS, SUM, Measure, Orders, drain
+from contenders import APPEND, BUILD, FIELDS, SUM, Measure, Orders, drain, free_port
 from queues import spread
 from topics import race
 
@@ -61,8 +60,7 @@ def durable(orders: Orders, postgres: bool, port: int, kill: bool = False) -> in
 
 
 def webhooks(orders: Orders, rounds: int) -> None:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     bare = [BUILD / "bench/bench_answerer", f"127.0.0.1:{port}"]
     print("\n| Webhooks | Pawl | Storing nothing | Ratio (range) |\n|---|--:|--:|--:|")
     for title, postgres in (("SQLite", False), ("PostgreSQL", True)):

@@ -3,7 +3,6 @@
 import http.client
 import json
 import os
-import socket
 import sqlite3
 import subprocess
 import time
@@ -15,7 +14,7 @@ from statistics import median
 from typing import Any
 from urllib.parse import quote
 
-from contenders import BUILD, FIELDS, SUM, Orders, psql
+from contenders import BUILD, FIELDS, SUM, Orders, free_port, psql
 from queues import spread
 
 # Of each 1,000 jobs: how many, and their payload, run_at, priority and exclusive_key. Priority -1 is never claimed.
@@ -40,8 +39,7 @@ JOB_TYPE = {
 
 
 def free_address() -> str:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return f"127.0.0.1:{free.getsockname()[1]}"
+    return f"127.0.0.1:{free_port()}"
 
 
 def fetch(client: http.client.HTTPConnection, path: str) -> bytes:

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from contenders import BUILD, psql
+from contenders import BUILD, free_port, psql
 from queues import PAWL, measure, print_race, spread
 
 INSTANCES = 10_000
@@ -90,11 +90,6 @@ def ask(connection: http.client.HTTPConnection, path: str, body: str = "", kind:
     if response.status != 200:
         raise SystemExit(f"{path}: {response.status} {response.read()!r}")
     return response.read()
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return int(server.getsockname()[1])
 
 
 @contextmanager
