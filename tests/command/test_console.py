@@ -150,10 +150,11 @@ def test_a_failed_pipeline_says_why_and_goes_on_after_a_skip(lite, console):
     console.visit()
     expect(console.card("Needs attention")).to_contain_text("in.jsonl:2")
     console.card("Flow").get_by_role("link", name="pipeline p, failed").click()
-    for name in ["Skip a record of p", "Resume p"]:
-        console.button(name).click()
-        console.confirm()
+    expect(console.button("Resume p")).to_be_visible()
+    console.button("Skip a record of p").click()
+    console.confirm()
     eventually(lambda: lite.column() == [1, 3])
+    expect(console.button("Pause p")).to_be_visible()
 
 
 def test_a_view_is_compared_and_switched(lite, console):
