@@ -2,6 +2,7 @@
 // its port. It takes each body to be a JSON object with none nested, so a request ends with its first "}".
 
 #include <arpa/inet.h>
+#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -53,7 +54,9 @@ int main(int count, char** values) {
     const std::int64_t wait =
         owed.empty() ? 1'000'000'000 : std::max<std::int64_t>(0, (owed.front().first - Stopwatch::now()).count());
     const timespec timeout{.tv_sec = wait / 1'000'000'000, .tv_nsec = wait % 1'000'000'000};
-    const int ready = epoll_pwait2(poller, events.data(), events.size(), &timeout, nullptr);
+    const int ready = epoll_wait(poller, events.data(), events.size(), 0);
+    // The timeout of epoll_wait is in whole milliseconds.
+    if (pollfd all{.fd = poller, .events = POLLIN, .revents = 0}; ready == 0) ppoll(&all, 1, &timeout, nullptr);
     for (int i = 0; i < ready; ++i) {
       const int socket = events.at(i).data.fd;
       if (socket == listener) {

@@ -45,10 +45,10 @@ void print_mismatch(const Flaw& finding, const Mismatch& mismatch) {
   Table table{.columns = mismatch.columns};
   table.columns.insert(table.columns.begin(), mismatch.table);
   const auto add = [&](const std::string& label, const std::vector<Values>& rows) {
-    const auto add_row = [&](Values row, const std::string& first) {
-      row.resize(mismatch.columns.size(), "");
-      row.insert(row.begin(), first);
-      table.rows.push_back(std::move(row));
+    const auto add_row = [&](const Values& values, const std::string& first) {
+      Values& row = table.rows.emplace_back(Values{first});
+      row.insert(row.end(), values.begin(), values.end());
+      row.resize(table.columns.size(), "");
     };
     for (const Values& row : std::span{rows}.first(std::min(rows.size(), rows_shown))) add_row(row, label);
     if (rows.empty()) add_row({}, label + ": no such row");
