@@ -107,7 +107,7 @@ Result<> Tx::announce(std::string_view queue) {
 }
 
 Result<> Tx::insert(std::string_view target, std::span<const Values> rows, std::string_view ending) {
-  // SQLite has no round trips to save. Powers of two leave PostgreSQL few statements to prepare.
+  // SQLite has no round trips to save. Powers of two leave PostgreSQL few statements to prepare, which `indexed` does.
   for (std::size_t count = dialect() == Dialect::sqlite ? 1 : 128; !rows.empty(); count /= 2) {
     if (count > rows.size()) continue;
     const std::string sql = fmt::format("INSERT INTO {} VALUES {} {}", target, marks(count, rows[0].size()), ending);

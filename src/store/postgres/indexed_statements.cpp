@@ -37,8 +37,9 @@ PgResult IndexedStatements::run(PGconn* connection, std::span<const std::string>
       PQsendQueryPrepared(connection, names_.find(step)->second.c_str(), step == sql ? parameters.count() : 0,
                           parameters.values(), nullptr, nullptr, 0);
     }
+    return steps.size();
   };
-  return round_trip(connection, before, send, steps.size(), 1);
+  return round_trip(connection, before, send, 1).result;
 }
 
 }  // namespace pawl::detail

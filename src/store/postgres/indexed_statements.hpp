@@ -19,9 +19,6 @@ class IndexedStatements {
   [[nodiscard]] PgResult run(PGconn* connection, std::span<const std::string> before, std::string_view sql,
                              const PgParameters& parameters);
 
-  // The session has lost them.
-  void forget() { names_.clear(); }
-
  private:
   std::map<std::string, std::string, std::less<>> names_;
 };

@@ -2,12 +2,12 @@
 
 namespace pawl::detail {
 
-PgResult round_trip(PGconn* connection, std::span<const std::string> before, const std::function<void()>& send,
-                    std::size_t count, std::size_t wanted) {
+NumberedResult round_trip(PGconn* connection, std::span<const std::string> before,
+                          const std::function<std::size_t()>& send, std::size_t wanted) {
   PQenterPipelineMode(connection);
   for (const std::string& sql : before)
     PQsendQueryParams(connection, sql.c_str(), 0, nullptr, nullptr, nullptr, nullptr, 0);
-  send();
+  const std::size_t count = send();
   PQpipelineSync(connection);
 
   const auto next_result = [connection] {
@@ -16,15 +16,15 @@ PgResult round_trip(PGconn* connection, std::span<const std::string> before, con
     return result;
   };
   for (std::size_t i = 0; i < before.size(); ++i) {
-    if (PgResult result = next_result(); !succeeded(result)) return result;
+    if (PgResult result = next_result(); !succeeded(result)) return {.result = std::move(result)};
   }
-  PgResult outcome;
+  NumberedResult outcome{.result = PgResult{count == 0 ? PQmakeEmptyPGresult(connection, PGRES_EMPTY_QUERY) : nullptr}};
   bool failed = false;
   for (std::size_t i = 0; i < count; ++i) {
     PgResult result = next_result();
     if (failed) continue;
     failed = !succeeded(result);
-    if (failed || i == wanted) outcome = std::move(result);
+    if (failed || i == wanted) outcome = {.result = std::move(result), .number = i};
   }
   const PgResult sync{PQgetResult(connection)};
   if (PQresultStatus(sync.get()) != PGRES_PIPELINE_SYNC || PQexitPipelineMode(connection) != 1) return {};
