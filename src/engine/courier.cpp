@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
@@ -16,6 +17,10 @@ using Steady = std::chrono::steady_clock;
 constexpr int sends_a_turn_max = 10'000;  // So that a long queue keeps no report waiting.
 constexpr Duration tick = 20ms;
 constexpr Duration retry_delay = 200ms;
+// librdkafka makes several allocations for each event, which are far slower once they outgrow the processor's cache. So
+// past this much, events wait here. Not for long, or a slow partition or a far broker would hold up all of them.
+constexpr std::size_t brisk_bytes = std::size_t{4} << 20U;
+constexpr Duration longest_hold = 500ms;
 
 }  // namespace
 
@@ -31,7 +36,11 @@ void Courier::run() {
     QueuedEvents taken;
     const PublishQueue::Orders orders = queue_.exchange(progress, taken);
     const SteadyTime deadline = deadline_in(options_.timeout);
-    for (QueuedEvent& event : taken) event.deadline = deadline;
+    const SteadyTime held_until = deadline_in(std::min(longest_hold, options_.timeout / 4));
+    for (QueuedEvent& event : taken) {
+      event.deadline = deadline;
+      event.held_until = held_until;
+    }
     waiting_.splice(waiting_.end(), taken);
     if (orders.closed) break;
 
@@ -55,8 +64,12 @@ void Courier::run() {
 }
 
 bool Courier::send_some() {
+  const SteadyTime now = Steady::now();
   for (int count = 0; count < sends_a_turn_max && !waiting_.empty(); ++count) {
-    if (!producer_->send(waiting_.front().record, std::bit_cast<std::uint64_t>(&waiting_.front()))) return false;
+    QueuedEvent& event = waiting_.front();
+    if (sent_bytes_ >= brisk_bytes && now < event.held_until) return false;
+    if (!producer_->send(event.record, std::bit_cast<std::uint64_t>(&event))) return false;
+    sent_bytes_ += event.weight();
     sent_.splice(sent_.end(), waiting_, waiting_.begin());
   }
   return true;
@@ -68,11 +81,13 @@ void Courier::take_receipts() {
   bool failed = false;
   bool again = false;
   for (const Receipt& receipt : receipts_) {
+    QueuedEvent& event = *std::bit_cast<QueuedEvent*>(receipt.tag);
+    sent_bytes_ -= event.weight();
     failed |= !receipt.fate;
     if (options_.retries && !receipt.fate && receipt.fate.error().kind == PublishFailure::unavailable) {
       again = true;
     } else {
-      report(sent_, *std::bit_cast<QueuedEvent*>(receipt.tag), receipt.fate);
+      report(sent_, event, receipt.fate);
     }
   }
   if (again) {

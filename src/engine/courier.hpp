@@ -29,7 +29,7 @@ class Courier {
   void run();
 
  private:
-  // Returns false if the producer has no room.
+  // Returns false if the rest has to wait.
   bool send_some();
   void take_receipts();
   void hurry(std::uint64_t below);
@@ -46,6 +46,7 @@ class Courier {
   QueuedEvents waiting_;
   std::vector<Receipt> receipts_;
   Delivery delivery_;
+  std::size_t sent_bytes_ = 0;  // Of those that await a receipt.
   std::size_t freed_bytes_ = 0;
   SteadyTime retry_at_{};
   SteadyTime hurry_again_at_{};

@@ -28,6 +28,7 @@ struct QueuedEvent {
   Publisher::Callback report{};
   std::uint64_t number = 0;  // In the order of publishing.
   SteadyTime deadline{};
+  SteadyTime held_until{};  // At the latest.
   std::list<QueuedEvent>::iterator place{};
 
   [[nodiscard]] std::size_t weight() const { return sizeof(QueuedEvent) + bytes.size(); }
