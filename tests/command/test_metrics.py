@@ -71,7 +71,7 @@ def prometheus(api):
         return [(series["metric"], float(series["value"][1])) for series in json.loads(text)["data"]["result"]]
 
     options = ["--config.file=prometheus.yml", "--storage.tsdb.path=tsdb", "--log.level=error"]
-    options += [f"--web.listen-address=127.0.0.1:{port}", "--scrape.discovery-reload-interval=100ms"]
+    options.append(f"--web.listen-address=127.0.0.1:{port}")
     with subprocess.Popen(["prometheus", *options], cwd=api.pawl.folder) as server:
         try:
             eventually(lambda: is_open(port))

@@ -174,7 +174,7 @@ def test_slow_clients_hold_up_nobody_and_are_dropped(hook):
     with ExitStack() as stack:
         slow = [stack.enter_context(socket.create_connection(("127.0.0.1", hook.port), 60)) for _ in range(300)]
         for client in slow[100:]:
-            client.sendall(b"POST /in HTTP/1.1\r\nContent-Length: 99\r\n\r\n{")
+            client.sendall(b"POST /in HTTP/1.1\r\nHost: pawl\r\nContent-Length: 99\r\n\r\n{")
         assert hook.post(b'{"n":1}') == 200
         assert {client.recv(1) for client in slow} == {b""}
     assert hook.pawl.column() == [1]
