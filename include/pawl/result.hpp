@@ -36,6 +36,7 @@ struct Error {
     missing,        // What was asked for does not exist.
     store_down,     // It is the store that is `unavailable`.
     lock_conflict,  // Only another transaction is in the way.
+    encoding,       // The bytes are not in the encoding that they were read as.
   };
 
   Outcome outcome = Outcome::fatal;

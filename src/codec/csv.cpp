@@ -86,12 +86,8 @@ CellSplitter::CellSplitter(int columns_max) : parser_{std::make_unique<Parser>()
 CellSplitter::~CellSplitter() { csv_free(&parser_->state); }
 
 Result<CellSplitter::Cells> CellSplitter::split(std::string_view row, CsvDialect dialect) {
-  if (row.contains('"')) {
-    RowScan scan{dialect};
-    if (scan.feed(row) || scan.in_quotes() || scan.malformed()) {
-      return reject("the row has a stray quote; a quoted cell must end with a quote, and double the quotes inside it");
-    }
-  }
+  if (row.contains('"') && !RowScan{dialect}.feed_whole(row))
+    return reject("the row has a stray quote; a quoted cell must end with a quote, and double the quotes inside it");
   Parser& parser = *parser_;
   parser.count = 0;
   parser.cells.clear();

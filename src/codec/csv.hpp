@@ -30,6 +30,8 @@ class RowScan {
 
   // The index of the line end that closes the row.
   [[nodiscard]] std::optional<std::size_t> feed(std::string_view bytes);
+  // Feeds it all of a row, and returns whether each quote is in its place.
+  [[nodiscard]] bool feed_whole(std::string_view row) { return !feed(row) && !in_quotes() && !malformed(); }
 
   [[nodiscard]] bool in_quotes() const { return at_ == At::quoted; }
   // Text followed a closing quote, so some quote is not what it seemed.

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/errors.hpp"
 #include "core/hash.hpp"
 #include "core/text.hpp"
 
@@ -248,7 +249,8 @@ Result<> JsonReader::members(std::string_view record, Arena& arena, const Visito
 bool is_utf8(std::string_view bytes) { return simdjson::validate_utf8(bytes); }
 
 Failure not_utf8() {
-  return reject("the bytes are not UTF-8; set `encoding` to what the file was saved in, such as windows-1252");
+  return wrong_encoding(Outcome::reject,
+                        "the bytes are not UTF-8; set `encoding` to what the file was saved in, such as windows-1252");
 }
 
 bool is_valid_json(std::string_view text) {

@@ -7,6 +7,7 @@
 
 #include "codec/json.hpp"
 #include "core/check.hpp"
+#include "core/errors.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 #include "io/transcoder.hpp"
@@ -79,8 +80,8 @@ class HeaderSearch {
   [[nodiscard]] Failure explain() const {
     const auto nearest = std::ranges::min_element(
         rows_, {}, [this](const Candidate& row) { return std::pair{absent_from(row).size(), -std::ssize(row.names)}; });
-    if (problem_ || nearest == rows_.end() || fields_.empty())
-      return fatal(problem_.value_or("there is no header row"));
+    if (problem_) return Failure{Error{.message = problem_->message, .kind = problem_->kind}};
+    if (nearest == rows_.end() || fields_.empty()) return fatal("there is no header row");
     std::vector<const Field*> absent = absent_from(*nearest);
     const bool none_there = absent.size() == fields_.size();
     if (!none_there) std::erase_if(absent, [](const Field* field) { return field->required == false; });
@@ -111,14 +112,14 @@ class HeaderSearch {
       if (!cut.record) continue;
       Candidate row{.header = separator + std::string{*cut.record}, .names = {}, .end = at, .after_gap = after_gap};
       Result<std::vector<std::string>> names = header_names(row.header, options_);
+      RowScan scan{CsvDialect::of(row.header)};
+      const bool stray_quote = !scan.feed_whole(*cut.record);
       if (names) {
         row.names = *std::move(names);
-        RowScan scan{CsvDialect::of(row.header)};
-        static_cast<void>(scan.feed(*cut.record));
         row.cells = scan.cells();
         rows_.push_back(std::move(row));
-      } else if (count == 0 && !names.error().message.contains("quote")) {
-        problem_ = names.error().message;
+      } else if (count == 0 && (!stray_quote || names.error().kind == Error::Kind::encoding)) {
+        problem_ = names.error();
       }
     }
     exhausted_ = true;
@@ -167,7 +168,7 @@ class HeaderSearch {
   const ReadOptions& options_;
   std::vector<const Field*> fields_;
   std::vector<Candidate> rows_;
-  std::optional<std::string> problem_;  // Why the first row could not be read.
+  std::optional<Error> problem_;  // Why the first row could not be read.
   bool exhausted_ = false;
 };
 
@@ -214,7 +215,8 @@ Result<std::vector<std::string>> header_names(std::string_view header, const Rea
 Result<std::optional<Preamble>> read_preamble(std::string_view name, std::string_view head, Ending ending,
                                               const ReadOptions& options) {
   if (head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF")) {
-    return fatal("the bytes are not UTF-8; if the file was saved as UTF-16, set `encoding: utf-16`");
+    return wrong_encoding(Outcome::fatal,
+                          "the bytes are not UTF-8; if the file was saved as UTF-16, set `encoding: utf-16`");
   }
   if (head.starts_with("Obj\x01"))
     return fatal("this is a file of Avro, which Pawl reads only from topics; convert it to JSON Lines");

@@ -64,8 +64,13 @@ struct Claim {
   Part part{};                   // this one.
   std::string_view family{};     // Of a job that a process waits for: its root instance,
   std::int64_t wait = 0;         // and which wait it is.
-  Retry retry{.attempts = 0};    // In place of its type's, if it has attempts.
+  Retry retry{.attempts = 0};    // Its own.
 };
+
+// A job's own `retry` stands in for its type's if it has attempts.
+[[nodiscard]] inline const Retry& own_or(const Retry& own, const Retry& usual) {
+  return *(own.attempts > 0 ? &own : &usual);
+}
 
 // A record as its source gave it. The views point into the batch's arena.
 struct Entry {
@@ -166,9 +171,11 @@ struct Batch {
   [[nodiscard]] std::span<Cell> cells_of(Row row) { return std::span{cells}.subspan(row * width, width); }
 
   [[nodiscard]] bool is_replay(Row row) const { return claimed && claims[row].replay; }
+  // Whether `on_failure: stop` goes for it.
+  [[nodiscard]] bool may_stop_at(Row row) const { return !is_replay(row) && !verdicts[row].skipped; }
   [[nodiscard]] bool resumes_process(Row row) const { return of_processes && claims[row].wait != 0; }
   [[nodiscard]] const Retry& retry_of(Row row, const Retry& usual) const {
-    return claimed && claims[row].retry.attempts > 0 ? claims[row].retry : usual;
+    return claimed ? own_or(claims[row].retry, usual) : usual;
   }
   void retry_of(Row row, Retry&& usual) const = delete;
   [[nodiscard]] std::int64_t part_number(Row row) const { return claimed ? claims[row].part_number : 0; }
@@ -243,6 +250,9 @@ using RowResult = std::expected<T, RowError>;
 // A cell with a copy of the value's text, or NULL.
 [[nodiscard]] inline Cell kept_in(Arena& arena, const Value& value) {
   return value.is_null() ? Cell{} : Cell{arena.copy(value.text())};
+}
+[[nodiscard]] inline Cell kept_in(Arena& arena, Cell text) {
+  return text.is_null() ? text : Cell{arena.copy(text.text())};
 }
 
 // What follows the id, the position and the origin of a record in those of its part: "#2", or nothing for 0.

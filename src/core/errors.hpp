@@ -21,6 +21,10 @@ namespace pawl::detail {
                        .kind = Error::Kind::store_down}};
 }
 
+[[nodiscard]] inline Failure wrong_encoding(Outcome outcome, std::string message) {
+  return Failure{Error{.outcome = outcome, .message = std::move(message), .kind = Error::Kind::encoding}};
+}
+
 [[nodiscard]] inline Failure lock_conflict(std::string message) {
   return Failure{Error{.outcome = Outcome::unavailable,
                        .message = std::move(message),

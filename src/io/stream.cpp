@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/check.hpp"
+#include "core/errors.hpp"
 #include "io/transcoder.hpp"
 
 namespace pawl::detail {
@@ -121,7 +122,7 @@ class Narrowing final : public Filter {
  private:
   Result<std::size_t> convert(std::string_view& in, std::span<char> out) override {
     Result<std::size_t> made = transcoder_.convert(in, out);
-    return made ? made : fatal(made.error().message);
+    return made ? made : wrong_encoding(Outcome::fatal, made.error().message);
   }
 
   Transcoder transcoder_;

@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <cstdint>
 
+#include "core/errors.hpp"
 #include "core/text.hpp"
 
 namespace pawl::detail {
@@ -36,7 +37,8 @@ Transcoder::Transcoder(const std::string& encoding) : encoding_{encoding}, handl
 }
 
 Failure Transcoder::invalid() const {
-  return reject(fmt::format("the bytes are not {}; set `encoding` to what the file was saved in", encoding_));
+  return wrong_encoding(Outcome::reject,
+                        fmt::format("the bytes are not {}; set `encoding` to what the file was saved in", encoding_));
 }
 
 Result<std::size_t> Transcoder::convert(std::string_view& in, std::span<char> out) {

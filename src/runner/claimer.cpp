@@ -54,7 +54,7 @@ bool Claimer::has_some(const Outlook& outlook, Instant now) const {
 }
 
 bool Claimer::last_chance(const ClaimedRow& row) const {
-  const int attempts = row.retry.attempts > 0 ? row.retry.attempts : policy_.retry.attempts;
+  const int attempts = own_or(row.retry, policy_.retry).attempts;
   return policy_.queue.jobs && row.spent > 0 && row.spent + 1 == attempts && row.reason == lease_lost;
 }
 

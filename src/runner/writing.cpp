@@ -36,7 +36,7 @@ Writing::Writing(const Plan& plan, const World& world, Inbox& inbox)
       backoff_{world.seed + 3} {}
 
 bool Writing::stops_at(const Batch& batch, Row row) const {
-  return policy_.on_failure == OnFailure::stop && !batch.is_replay(row) && !batch.verdicts[row].skipped;
+  return policy_.on_failure == OnFailure::stop && batch.may_stop_at(row);
 }
 
 // A failure that names no row is halved until it stands alone, which is how the cases below that depend on the rows

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/ports.hpp"
+#include "store/complaints.hpp"
 #include "store/tx.hpp"
 
 namespace pawl::detail {
@@ -15,7 +16,7 @@ class DatabaseSink : public Sink {
   Result<> setup(Tx& tx) override {
     if (setup_.text.empty()) return {};
     Result<> done = tx.connection().script(setup_);
-    if (!done && done.error().message.contains("already exists")) {
+    if (!done && complaint_in(done.error().message) == Complaint::name_taken) {
       done.error().message += "; `setup` runs at each start, so write IF NOT EXISTS";
     }
     return done;

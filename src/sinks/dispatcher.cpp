@@ -73,8 +73,7 @@ void Dispatcher::drop(Errand& errand) {
 
 // For a record that is dead.
 void Dispatcher::bar_from(const Batch& batch, Row row) {
-  if (options_.stops && !batch.is_replay(row) && !batch.verdicts[row].skipped)
-    barrier_ = std::min(barrier_, order_of(batch, row));
+  if (options_.stops && batch.may_stop_at(row)) barrier_ = std::min(barrier_, order_of(batch, row));
 }
 
 void Dispatcher::give_up(const Batch& batch, Row row) {

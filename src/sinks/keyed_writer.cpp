@@ -10,6 +10,7 @@
 #include "core/text.hpp"
 #include "sinks/sinks.hpp"
 #include "sinks/table_schema.hpp"
+#include "store/complaints.hpp"
 #include "store/sql_text.hpp"
 
 namespace pawl::detail {
@@ -136,7 +137,7 @@ Result<> KeyedWriter::upsert(Tx& tx, const std::string& table, const Relation& f
                   quote_table(table, dialect), column_list(columns, dialect), values_for(table, columns, dialect),
                   from.name, column_list(key_, dialect), updates.empty() ? "NOTHING" : "UPDATE SET " + join(updates)));
   if (done) return {};
-  if (done.error().outcome != Outcome::fatal || !done.error().message.contains("ON CONFLICT"))
+  if (done.error().outcome != Outcome::fatal || complaint_in(done.error().message) != Complaint::no_unique_index)
     return Failure{done.error()};
   return fatal(fmt::format(
       R"(the table "{}" has no primary key or unique index on ({}), which `key` needs; create one, or load into a new table)",

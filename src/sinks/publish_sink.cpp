@@ -85,9 +85,7 @@ class PublishSink final : public DatabaseSink {
     bool settled = false;
   };
 
-  [[nodiscard]] bool stops_at(const Batch& batch, Row row) const {
-    return options_.stops && !batch.is_replay(row) && !batch.verdicts[row].skipped;
-  }
+  [[nodiscard]] bool stops_at(const Batch& batch, Row row) const { return options_.stops && batch.may_stop_at(row); }
   [[nodiscard]] bool is_wanted(const Sending& one) const {
     return !one.settled && !given_up_.contains({one.serial, one.place.row});
   }

@@ -1,5 +1,6 @@
 #include "sinks/database_sink.hpp"
 #include "sinks/sinks.hpp"
+#include "store/complaints.hpp"
 #include "store/sql_text.hpp"
 
 namespace pawl::detail {
@@ -7,14 +8,10 @@ namespace {
 
 Error with_advice(Error error) {
   const std::string& message = error.message;
-  if (error.outcome != Outcome::fatal || message.contains(';') || message.contains("Perhaps")) return error;
-  if (message.contains("no such table") ||
-      (message.contains("relation \"") && message.ends_with("does not exist") && !message.contains("column"))) {
-    error.message += "; create it in the sink's `setup`";
-  } else if (message.contains("no such column") ||
-             (message.contains("column ") && message.ends_with("does not exist"))) {
-    error.message += "; `batch` has the columns that `fields` declares";
-  }
+  if (error.outcome != Outcome::fatal || message.contains(';') || message.contains(". ")) return error;  // It has some.
+  const Complaint complaint = complaint_in(message);
+  if (complaint == Complaint::no_table) error.message += "; create it in the sink's `setup`";
+  if (complaint == Complaint::no_column) error.message += "; `batch` has the columns that `fields` declares";
   return error;
 }
 

@@ -6,9 +6,14 @@
 #include "state/leases.hpp"
 
 namespace pawl::detail {
+namespace {
 
-Result<> lock_pipeline(Tx& tx, const std::string& name) { return tx.lock("pipeline " + name); }
-Result<> lock_pipeline_before_next(Tx& tx, const std::string& name) { return tx.lock_before_next("pipeline " + name); }
+std::string pipeline_lock(const std::string& name) { return "pipeline " + name; }
+
+}  // namespace
+
+Result<> lock_pipeline(Tx& tx, const std::string& name) { return tx.lock(pipeline_lock(name)); }
+Result<> lock_pipeline_before_next(Tx& tx, const std::string& name) { return tx.lock_before_next(pipeline_lock(name)); }
 
 Result<> register_pipeline(Tx& tx, const std::string& name) {
   PAWL_TRY(tx.execute("INSERT INTO pawl_pipelines (name) VALUES ($1) ON CONFLICT DO NOTHING", {name}));

@@ -31,12 +31,11 @@ Records cut_to(Records records, std::size_t limit) {
 
 Result<> add_topic(TopicLog& log, const std::string& topic, std::size_t most, Batch& batch) {
   return scan_topic(log, PAWL_TRY(plan_scan(log, {.topic = topic})), [&](std::span<const LogRun> runs) -> Result<bool> {
-    const auto kept = [&batch](Cell cell) { return cell.is_null() ? cell : Cell{batch.arena.copy(cell.text())}; };
     for (const LogRun& run : runs) {
       batch.shards.push_back({.name = run.partition.name(), .partition = run.partition.number});
       for (const LogRecord& record : run.records) {
-        batch.add({.raw = kept(record.value).text(),
-                   .key = kept(record.key),
+        batch.add({.raw = kept_in(batch.arena, record.value).text(),
+                   .key = kept_in(batch.arena, record.key),
                    .headers = batch.arena.copy(record.headers),
                    .time = record.time,
                    .offset = record.offset,

@@ -9,6 +9,7 @@
 #include "core/text.hpp"
 #include "ops/desk.hpp"
 #include "schemas/schema_text.hpp"
+#include "store/complaints.hpp"
 #include "store/sql_text.hpp"
 #include "verify/expected.hpp"
 
@@ -95,8 +96,8 @@ class Verifier {
     if (!result.finding) judge_clock(pipeline, result);
     if (!result.finding) PAWL_TRY(judge_rows(pipeline, probed.plain.contents, records.cut, result));
     if (!result.finding) return result;
-    if (result.finding->kind == "failure" &&
-        (result.finding->problem.contains("no such table") || result.finding->problem.contains("does not exist"))) {
+    const Complaint complaint = complaint_in(probed.plain.failure);
+    if (complaint == Complaint::no_table || complaint == Complaint::no_other_thing) {
       result.finding->advice =
           "The scratch store starts empty. Give the SQL for your own tables and their rows with --setup FILE.";
     }

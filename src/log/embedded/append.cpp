@@ -70,7 +70,7 @@ Result<std::int64_t> store(Tx& tx, PartitionKey key, Share& share) {
     UPDATE pawl_partitions SET next_offset = next_offset + $3, bytes = bytes + $4 WHERE topic = $1 AND part = $2
     RETURNING next_offset - $3)",
                                         {key.topic, key.part, share.records.size(), stored_size(share.batches)}));
-  if (first.is_null()) return fatal("the store is damaged: pawl_partitions lacks a row");
+  if (first.is_null()) return lost_head();
   PAWL_TRY(insert_batches(tx, key, std::move(share.batches), first.integer()));
   return first.integer();
 }

@@ -79,7 +79,7 @@ class EmbeddedLog final : public TopicLog {
           const std::int64_t id = PAWL_TRY(key_of(tx, partition)).topic;
           of_topic = PAWL_TRY(read_heads(tx, id, id));
         }
-        if (partition.number >= std::ssize(of_topic)) return fatal("the store is damaged: pawl_partitions lacks a row");
+        if (partition.number >= std::ssize(of_topic)) return lost_head();
         ranges.push_back(of_topic[partition.number].range);
       }
       return ranges;

@@ -20,8 +20,8 @@ class EmbeddedProducer final : public Producer {
     if (queued > 0 && queued + size_of(record.key, record.value, record.headers) > queue_size_max) return false;
     const bool same_topic = !queue_.empty() && queue_.back().topic == record.topic;
     queue_.push_back({.topic = same_topic ? queue_.back().topic : arena_.copy(record.topic),
-                      .key = kept(record.key),
-                      .value = kept(record.value),
+                      .key = kept_in(arena_, record.key),
+                      .value = kept_in(arena_, record.value),
                       .headers = arena_.copy(record.headers),
                       .time = record.time,
                       .partition = record.partition});
@@ -47,8 +47,6 @@ class EmbeddedProducer final : public Producer {
   [[nodiscard]] std::optional<Refusal> trouble() const override { return trouble_; }
 
  private:
-  Cell kept(Cell cell) { return cell.is_null() ? cell : Cell{arena_.copy(cell.text())}; }
-
   static Refusal about(const Outgoing& record, const Refusal& refusal) {
     return {.kind = refusal.kind,
             .message = fmt::format("topic \"{}\": {}", printable(record.topic, 300), refusal.message)};

@@ -54,12 +54,11 @@ std::int64_t as_limit(std::size_t limit) {
 
 void take_rest(Reading& reading, Cursor& cursor, LogRun& run) {
   Rest& rest = *cursor.rest;
-  const auto kept = [&](Cell cell) { return cell.is_null() ? cell : Cell{reading.arena.copy(cell.text())}; };
   for (; rest.taken < rest.records.size() && reading.room.any(); ++rest.taken) {
     const LogRecord& record = rest.records[rest.taken];
     run.records.push_back({.offset = record.offset,
-                           .key = kept(record.key),
-                           .value = kept(record.value),
+                           .key = kept_in(reading.arena, record.key),
+                           .value = kept_in(reading.arena, record.value),
                            .headers = reading.arena.copy(record.headers),
                            .time = record.time});
     reading.spend(1, static_cast<std::int64_t>(size_of(record.key, record.value, record.headers)));

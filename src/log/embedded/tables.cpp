@@ -65,7 +65,7 @@ Result<Head> read_head(Tx& tx, PartitionKey key, bool lock) {
   const char* locking = lock && tx.dialect() == Dialect::postgres ? " FOR UPDATE" : "";
   const Table found =
       PAWL_TRY(tx.query(select_heads + "WHERE topic = $1 AND part = $2" + locking, {key.topic, key.part}));
-  if (found.rows.empty()) return fatal("the store is damaged: pawl_partitions lacks a row");
+  if (found.rows.empty()) return lost_head();
   return head_from(found.rows[0]);
 }
 

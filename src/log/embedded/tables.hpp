@@ -56,4 +56,6 @@ struct BatchLimits {
 [[nodiscard]] Result<> insert_batches(Tx& tx, PartitionKey key, std::vector<PackedBatch> batches, std::int64_t shift);
 [[nodiscard]] std::int64_t stored_size(std::span<const PackedBatch> batches);
 
+[[nodiscard]] inline Failure lost_head() { return fatal("the store is damaged: pawl_partitions lacks a row"); }
+
 }  // namespace pawl::detail

@@ -8,8 +8,8 @@
 #include <pawl/engine.hpp>
 
 #include "core/text.hpp"
-#include "io/system.hpp"
 #include "log/kafka/kafka.hpp"
+#include "log/kafka/topic_config.hpp"
 
 namespace pawl::detail {
 namespace {
@@ -22,8 +22,8 @@ using namespace std::chrono_literals;
 constexpr int beyond_the_client_ms = 3'600'000;
 
 template <class Request>
-Result<KafkaEvent> ask(const KafkaClient& client, std::string_view what, const Request& request,
-                       int timeout_ms = kafka_patience_ms) {
+std::expected<KafkaEvent, rd_kafka_resp_err_t> answer_to(const KafkaClient& client, const Request& request,
+                                                         int timeout_ms) {
   const KafkaQueue queue{rd_kafka_queue_new(client.handle())};
   const Owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options{
       rd_kafka_AdminOptions_new(client.handle(), RD_KAFKA_ADMIN_OP_ANY)};
@@ -31,15 +31,15 @@ Result<KafkaEvent> ask(const KafkaClient& client, std::string_view what, const R
   request(options.get(), queue.get());
   KafkaEvent event{rd_kafka_queue_poll(queue.get(), 2 * kafka_patience_ms)};
   const rd_kafka_resp_err_t code = event ? rd_kafka_event_error(event.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT;
-  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) return client.failed(code, what);
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) return std::unexpected{code};
   return event;
 }
 
-template <class Item, class Parent>
-std::span<Item> items(Item* (*get)(const Parent*, std::size_t*), const Parent* parent) {
-  std::size_t count = 0;
-  Item* first = get(parent, &count);
-  return {first, count};
+template <class Request>
+Result<KafkaEvent> ask(const KafkaClient& client, std::string_view what, const Request& request) {
+  auto event = answer_to(client, request, kafka_patience_ms);
+  if (!event) return client.failed(event.error(), what);
+  return *std::move(event);
 }
 
 void adopt(Topic& topic, std::string_view name, std::string_view value) {
@@ -85,23 +85,16 @@ Result<bool> create_kafka_topic(const KafkaClient& client, const Topic& topic) {
 
 Result<Topic> read_topic_settings(const KafkaClient& client, const std::string& topic) {
   const std::string what = fmt::format("read the settings of \"{}\"", topic);
-  const Owned<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> resource{
-      rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str())};
   const KafkaEvent event = PAWL_TRY(ask(client, what, [&](rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* queue) {
-    rd_kafka_ConfigResource_t* one = resource.get();
-    rd_kafka_DescribeConfigs(client.handle(), &one, 1, options, queue);
+    ask_config(client.handle(), topic, options, queue);
   }));
-  const rd_kafka_ConfigResource_t* answer = items(rd_kafka_DescribeConfigs_result_resources, event.get()).front();
-  if (const rd_kafka_resp_err_t code = rd_kafka_ConfigResource_error(answer); code != RD_KAFKA_RESP_ERR_NO_ERROR)
-    return client.failed(code, what);
+  const auto config = config_in(event.get());
+  if (!config) return client.failed(config.error(), what);
   Topic found{.name = topic};
   bool deletes = true;
-  for (const rd_kafka_ConfigEntry_t* entry : items(rd_kafka_ConfigResource_configs, answer)) {
-    const std::string_view name = rd_kafka_ConfigEntry_name(entry);
-    const char* value = rd_kafka_ConfigEntry_value(entry);
-    if (value == nullptr) continue;
+  for (const auto& [name, value] : *config) {
     adopt(found, name, value);
-    if (name == "cleanup.policy") deletes = std::string_view{value}.contains("delete");
+    if (name == "cleanup.policy") deletes = value.contains("delete");
   }
   if (!deletes) found = {.name = topic, .retention = forever, .compact = found.compact};
   return found;
@@ -154,10 +147,9 @@ Result<GroupOffsets> read_group_offsets(const KafkaProperties& properties, const
       rd_kafka_ListConsumerGroupOffsets_t* one = request.get();
       rd_kafka_ListConsumerGroupOffsets(client->handle(), &one, 1, options, queue);
     };
-    const Instant asked_at = steady_clock().now();
-    const Result<KafkaEvent> event = ask(*client, "read a group's offsets", send, beyond_the_client_ms);
-    if (!event && (client->trouble() || steady_clock().now() - asked_at >= kafka_patience_ms * 1ms))
-      return Failure{event.error()};
+    const auto event = answer_to(*client, send, beyond_the_client_ms);
+    if (!event && (client->trouble() || event.error() == RD_KAFKA_RESP_ERR__TIMED_OUT))
+      return client->failed(event.error(), "read a group's offsets");
     if (!event) continue;  // It is gone, or not ours to see.
     for (const rd_kafka_group_result_t* result : items(rd_kafka_ListConsumerGroupOffsets_result_groups, event->get())) {
       const rd_kafka_topic_partition_list_t* offsets = rd_kafka_group_result_partitions(result);

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "core/json_text.hpp"
 #include "core/text.hpp"
 
 namespace pawl::detail {
@@ -19,6 +20,15 @@ PartitionList list_of(std::span<const PartitionId> partitions, std::int64_t offs
   for (const PartitionId& partition : partitions)
     rd_kafka_topic_partition_list_add(list.get(), partition.topic.c_str(), partition.number)->offset = offset;
   return list;
+}
+
+void pack_headers_of(const rd_kafka_message_t& message, std::string& packed) {
+  rd_kafka_headers_t* headers = nullptr;
+  if (rd_kafka_message_headers(&message, &headers) != RD_KAFKA_RESP_ERR_NO_ERROR) return;
+  const char* name = nullptr;
+  const void* value = nullptr;
+  for (std::size_t index = 0, size = 0; rd_kafka_header_get_all(headers, index, &name, &value, &size) == 0; ++index)
+    pack_pair(packed, name, cell_of(value, size).text());
 }
 
 Result<std::unique_ptr<KafkaClient>> KafkaClient::open(const KafkaProperties& given, Role role,

@@ -28,6 +28,18 @@ inline constexpr int kafka_patience_ms = 5000;  // For each question to a broker
 [[nodiscard]] inline std::span<rd_kafka_topic_partition_t> items_of(const rd_kafka_topic_partition_list_t& list) {
   return {list.elems, static_cast<std::size_t>(list.cnt)};
 }
+// For librdkafka's functions that give an array and its length.
+template <class Item, class Parent>
+[[nodiscard]] std::span<Item> items(Item* (*get)(const Parent*, std::size_t*), const Parent* parent) {
+  std::size_t count = 0;
+  Item* first = get(parent, &count);
+  return {first, count};
+}
+[[nodiscard]] inline Cell cell_of(const void* bytes, std::size_t size) {
+  return bytes == nullptr ? Cell{} : Cell{std::string_view{static_cast<const char*>(bytes), size}};
+}
+// Appends them to `packed`, as `pack_pairs` would.
+void pack_headers_of(const rd_kafka_message_t& message, std::string& packed);
 [[nodiscard]] inline int milliseconds_of(Duration duration) {
   return static_cast<int>(
       std::chrono::ceil<std::chrono::milliseconds>(std::min<Duration>(duration, std::chrono::hours{1})).count());

@@ -20,18 +20,9 @@ constexpr std::size_t batch_framing_bytes = 64;
 
 std::uint64_t tag_of(const rd_kafka_message_t& message) { return std::bit_cast<std::uint64_t>(message._private); }
 
-Cell cell_of(const void* bytes, std::size_t size) {
-  return bytes == nullptr ? Cell{} : Cell{std::string_view{static_cast<const char*>(bytes), size}};
-}
-
 HeldRecord copy_of(const rd_kafka_message_t& message) {
   std::string packed;
-  if (rd_kafka_headers_t* headers = nullptr; rd_kafka_message_headers(&message, &headers) == 0) {
-    const char* name = nullptr;
-    const void* value = nullptr;
-    for (std::size_t index = 0, size = 0; rd_kafka_header_get_all(headers, index, &name, &value, &size) == 0; ++index)
-      pack_pair(packed, name, cell_of(value, size).text());
-  }
+  pack_headers_of(message, packed);
   auto& failed = const_cast<rd_kafka_message_t&>(message);  // NOLINT(*-const-cast): it is on the heap.
   failed.err = RD_KAFKA_RESP_ERR_NO_ERROR;                  // Otherwise librdkafka does not tell its time.
   return {{.key = cell_of(message.key, message.key_len),

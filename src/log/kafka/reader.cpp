@@ -4,15 +4,11 @@
 
 #include <algorithm>
 
-#include "core/json_text.hpp"
+#include "core/batch.hpp"
 #include "log/kafka/admin.hpp"
 
 namespace pawl::detail {
 namespace {
-
-Cell copy_of(Arena& arena, const void* bytes, std::size_t size) {
-  return bytes == nullptr ? Cell{} : Cell{arena.copy({static_cast<const char*>(bytes), size})};
-}
 
 // Not reading is the backpressure: librdkafka pauses its fetches while its queue is full, and drops nothing. Its own
 // pause, seek and batch calls skip or repeat offsets in 2.0, so none of them is used.
@@ -97,25 +93,14 @@ class KafkaReader final : public LogReader {
     if (at_end) return false;
     const std::int64_t time = rd_kafka_message_timestamp(&message, nullptr);
     constexpr std::int64_t year_10000 = 253'402'300'800'000;
+    packed_.clear();
+    pack_headers_of(message, packed_);
     run.records.push_back({.offset = message.offset,
-                           .key = copy_of(arena, message.key, message.key_len),
-                           .value = copy_of(arena, message.payload, message.len),
-                           .headers = headers_of(message, arena),
+                           .key = kept_in(arena, cell_of(message.key, message.key_len)),
+                           .value = kept_in(arena, cell_of(message.payload, message.len)),
+                           .headers = arena.copy(packed_),
                            .time = time >= 0 && time < year_10000 ? Cell{time * 1000} : Cell{}});
     return true;
-  }
-
-  std::string_view headers_of(const rd_kafka_message_t& message, Arena& arena) {
-    rd_kafka_headers_t* headers = nullptr;
-    if (rd_kafka_message_headers(&message, &headers) != RD_KAFKA_RESP_ERR_NO_ERROR) return {};
-    packed_.clear();
-    const char* name = nullptr;
-    const void* value = nullptr;
-    std::size_t size = 0;
-    for (std::size_t i = 0; rd_kafka_header_get_all(headers, i, &name, &value, &size) == RD_KAFKA_RESP_ERR_NO_ERROR;
-         ++i)
-      pack_pair(packed_, name, value == nullptr ? "" : std::string_view{static_cast<const char*>(value), size});
-    return arena.copy(packed_);
   }
 
   [[nodiscard]] bool is_filled_to(double share) const {

@@ -128,7 +128,7 @@ class Study {
     ++sample_.records;
     const Result<> seen =
         batch.faults.contains(row) ? Failure{batch.faults[row].error} : see_text(batch.entries[row].raw, batch.arena);
-    if (!seen && seen.error().message.contains("`encoding`")) {
+    if (!seen && seen.error().kind == Error::Kind::encoding) {
       return fatal(batch.origin(row) +
                    ": the bytes are not in the expected encoding; name the right one, as in --encoding windows-1252");
     }

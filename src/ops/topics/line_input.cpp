@@ -48,7 +48,7 @@ Result<bool> LineInput::read(Batch& batch, Duration wait) {
   Result<Reading> reading = reader_.read(batch, one_read, Ending::drain);
   convert(batch);
   if (!reading) {
-    if (reading.error().message.contains("`encoding")) reading.error().detail = "here that is --encoding";
+    if (reading.error().kind == Error::Kind::encoding) reading.error().detail = "here that is --encoding";
     return Failure{reading.error()};
   }
   state_ = *reading;
