@@ -232,7 +232,7 @@ Plan make_plan(const Settings& settings, const JobType& type, const World& world
           .spare_decoder = type.fields.empty() ? nullptr : make_decoder(ReadOptions::of(as_pipeline)),
           .sink = built_in ? make_deploying_sink(settings.directory, settings.processes)
                            : sink_of(settings, as_pipeline, relation, world, waker),
-          .sequel = make_sequel(!built_in),
+          .sequel = make_sequel({.delegates = !built_in, .keeps_jobs = settings.keep.jobs > Duration{}}),
           .chore = built_in ? make_instance_pruner(settings.keep.processes) : nullptr};
 }
 

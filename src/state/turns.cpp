@@ -86,6 +86,13 @@ Result<Keys> held_turns(Tx& tx, const Keys& keys) {
       "SELECT k FROM {keys} WHERE (SELECT id FROM pawl_work WHERE head = 1 AND exclusive_key = k) IS NOT NULL", {})));
 }
 
+Result<Keys> vacant_turns(Tx& tx, const Keys& keys) {
+  return keys_in(PAWL_TRY(for_keys(tx, keys, R"(
+    SELECT k FROM {keys}
+    WHERE (SELECT id FROM pawl_work WHERE head = 1 AND exclusive_key = k) IS NULL AND (SELECT id {first_blocked}) IS NULL)",
+                                   {})));
+}
+
 std::string turn_of(std::string_view pipeline, std::string_view lane) {
   return hex(view(hash128(fmt::format("{}:{}", pipeline, lane))));
 }

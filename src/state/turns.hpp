@@ -26,6 +26,8 @@ using Keys = std::set<std::string>;
 
 // Those of `keys` whose turn is held.
 [[nodiscard]] Result<Keys> held_turns(Tx& tx, const Keys& keys);
+// Those whose turn is neither held nor waited for. A row may be added with it, while `lock_turns` is held.
+[[nodiscard]] Result<Keys> vacant_turns(Tx& tx, const Keys& keys);
 
 // The key under which a pipeline parks the records of one lane, which may be any bytes.
 [[nodiscard]] std::string turn_of(std::string_view pipeline, std::string_view lane);

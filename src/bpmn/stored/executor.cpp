@@ -5,6 +5,7 @@
 #include "bpmn/stored/definitions.hpp"
 #include "bpmn/stored/stepper.hpp"
 #include "core/text.hpp"
+#include "state/leases.hpp"
 
 namespace pawl::detail {
 namespace {
@@ -49,13 +50,13 @@ Result<> follow_job(Tx& tx, Stepper& stepper, const Batch& batch, Row row) {
 
 class ProcessSequel final : public Sequel {
  public:
-  explicit ProcessSequel(bool delegates) : delegates_{delegates} {}
+  explicit ProcessSequel(SequelOptions options) : options_{options} {}
 
   // The variables are read only now, so a retry sees those that have been repaired.
   Result<> brief(Tx& tx, std::span<ClaimedRow> rows) override {
     std::vector<std::string> roots;
     for (const ClaimedRow& row : rows) {
-      if (delegates_ && row.wait != 0) roots.push_back(row.family);
+      if (options_.delegates && row.wait != 0) roots.push_back(row.family);
     }
     if (roots.empty()) return {};
     std::map<std::string, StoredFamily> families = PAWL_TRY(read_families(tx, roots, Locking::none));
@@ -81,11 +82,23 @@ class ProcessSequel final : public Sequel {
       if (followed.error().outcome != Outcome::unavailable) followed.error().outcome = Outcome::reject;
       return blame(rows[i], std::move(followed).error());
     }
+    PAWL_TRY(vacate_turns(tx, batch, rows));
     PAWL_TRY(stepper.save());
     return {};
   }
 
  private:
+  // The runner would complete these jobs only after their successors are added.
+  Result<> vacate_turns(Tx& tx, const Batch& batch, Rows rows) const {
+    std::vector<std::int64_t> ids;
+    for (const Row row : rows) {
+      if (batch.resumes_process(row) && !batch.claims[row].turn.is_null()) ids.push_back(batch.claims[row].id);
+    }
+    if (ids.empty()) return {};
+    PAWL_TRY(lock_turns(tx));
+    return complete(tx, ids, options_.keeps_jobs);
+  }
+
   static std::vector<std::string> roots_of(const Batch& batch, Rows rows) {
     std::vector<std::string> roots;
     for (const Row row : rows) {
@@ -94,7 +107,7 @@ class ProcessSequel final : public Sequel {
     return roots;
   }
 
-  bool delegates_;
+  SequelOptions options_;
 };
 
 class DeployingSink final : public Sink {
@@ -142,7 +155,7 @@ class InstancePruner final : public Chore {
 
 }  // namespace
 
-std::unique_ptr<Sequel> make_sequel(bool delegates) { return std::make_unique<ProcessSequel>(delegates); }
+std::unique_ptr<Sequel> make_sequel(SequelOptions options) { return std::make_unique<ProcessSequel>(options); }
 
 std::unique_ptr<Sink> make_deploying_sink(std::filesystem::path directory, std::vector<std::string> patterns) {
   return std::make_unique<DeployingSink>(std::move(directory), std::move(patterns));

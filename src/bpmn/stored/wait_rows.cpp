@@ -177,9 +177,9 @@ Result<> WaitRows::drop_start_timers(const std::string& key) {
   return {};
 }
 
-// The only job of a new family has no rival for its turn, so instances can start side by side, with no lock.
-void WaitRows::grant_first_turns() {
-  for (const std::string& family : begun_) {
+// A family's only new job is added with the turn, which spares it a second version of its row.
+void WaitRows::grant_turns(const Keys& vacant) {
+  for (const std::string& family : vacant) {
     std::vector<Values*> blocked;
     for (auto job = jobs_.lower_bound({family, 0}); job != jobs_.end() && job->first.first == family; ++job) {
       if (job->second[state_column].text() == "blocked") blocked.push_back(&job->second);
@@ -198,7 +198,7 @@ Result<> WaitRows::save() {
   for (auto& [key, row] : others_) rows.push_back(std::move(row));
   PAWL_TRY(tx_.insert("pawl_waits", rows));
 
-  grant_first_turns();
+  grant_turns(begun_);  // With no lock, so that instances can start side by side.
   if (!keys_.empty() || !closed_jobs_.empty()) PAWL_TRY(lock_turns(tx_));
   for (const auto& [family, wait] : closed_jobs_) {
     keys_.merge(keys_in(PAWL_TRY(tx_.indexed(work_sql(tx_.dialect(), R"(
@@ -206,6 +206,7 @@ Result<> WaitRows::save() {
       RETURNING exclusive_key)"),
                                              {family, wait}))));
   }
+  grant_turns(PAWL_TRY(vacant_turns(tx_, keys_)));
   rows = std::move(start_timers_);
   for (auto& [key, row] : jobs_) rows.push_back(std::move(row));
   PAWL_TRY(tx_.insert(R"(

@@ -59,7 +59,7 @@ class WaitRows {
   [[nodiscard]] Result<Values> job_row(const Wait& wait, const ProcessJob& job);
   [[nodiscard]] Result<Override> override_of(const std::string& definition, const std::string& job_definition);
   [[nodiscard]] Result<Override> type_override(const std::string& queue);
-  void grant_first_turns();
+  void grant_turns(const Keys& vacant);
 
   Tx& tx_;
   std::map<WaitKey, Values> jobs_;
