@@ -23,6 +23,12 @@ def psql(url, sql):
     subprocess.run(["psql", "-Xq", "-vON_ERROR_STOP=1", url, "-c", sql], check=True)
 
 
+def freeze(process):
+    """Sending the signal is not enough: its threads run on until one of them gets to take it."""
+    process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+
+
 def numbers(values):
     return "".join(f'{{"n":{n}}}\n' for n in values)
 

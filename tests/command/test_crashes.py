@@ -9,7 +9,7 @@ import time
 from contextlib import closing
 
 import psycopg2
-from project import SUM, Project, counts, eventually, numbers, psql
+from project import SUM, Project, counts, eventually, freeze, numbers, psql
 
 
 def exact_up_to(pawl):
@@ -80,7 +80,7 @@ def test_a_process_that_wakes_from_a_freeze_applies_nothing_twice(pawl):
     write_numbers(pawl, 1, 10)
     sleeper = pawl.start()
     pawl.await_done(10)
-    sleeper.send_signal(signal.SIGSTOP)
+    freeze(sleeper)
     write_numbers(pawl, 11, 20)
     rival = pawl.start("--drain")
     eventually(lambda: rival.poll() is not None or "waiting" in pawl.log())  # It may be frozen holding a lock.
@@ -125,7 +125,7 @@ def test_a_process_that_is_frozen_in_a_copy_loses_its_lock_and_no_other_program_
 
         def frozen_in_its_copy():
             eventually(lambda: copier_awaits("t") == ["relation"])
-            sleeper.send_signal(signal.SIGSTOP)
+            freeze(sleeper)
             sql.execute("ROLLBACK")
             eventually(lambda: copier_awaits("t") in ([], ["ClientRead"]))
             if copier_awaits("t"):

@@ -7,7 +7,7 @@ import signal
 import subprocess
 
 import pytest
-from project import Project, counts, eventually, numbers
+from project import Project, counts, eventually, freeze, numbers
 
 
 def test_files_with_one_long_header_a_tiny_file_and_an_empty_one_are_each_read_once(pawl):
@@ -191,7 +191,7 @@ def test_a_large_followed_log_is_read_on_and_its_truncation_is_noticed(lite):
     lite.await_done(10_000)
     lite.append("in.jsonl", padded)
     lite.await_done(10_001)
-    process.send_signal(signal.SIGSTOP)
+    freeze(process)
     lite.write("in.jsonl", padded.replace("1", "2") * 11_000)
     process.send_signal(signal.SIGCONT)
     assert process.wait(timeout=60) == 1

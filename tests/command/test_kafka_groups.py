@@ -12,7 +12,7 @@ import psycopg2
 import pytest
 from broker import librdkafka_version
 from logs import LogProject
-from project import SUM, Project, counts, eventually, numbers
+from project import SUM, Project, counts, eventually, freeze, numbers
 
 BRIEF = {"session.timeout.ms": 3000}
 
@@ -75,7 +75,7 @@ def test_a_topic_that_is_recreated_behind_a_running_nodes_back_stops_it(on_kafka
     on_kafka.produce(numbers([-3, -2, -1]))
     process = pawl.start()
     pawl.await_done(3)
-    process.send_signal(signal.SIGSTOP)
+    freeze(process)
     frozen_at = time.monotonic()
     kafka.delete(orders)
     kafka.produce(kafka.create(orders), numbers(range(9)).split())
@@ -117,7 +117,7 @@ def test_a_node_that_was_frozen_before_its_commit_fails_its_fence(cluster, servi
     cluster.produce(numbers([1, 2, 4]))
     first = pawl.start()
     eventually(lambda: len(service.calls) == 3)
-    first.send_signal(signal.SIGSTOP)
+    freeze(first)
     frozen.set()
     second = pawl.start()
     pawl.await_done(3)

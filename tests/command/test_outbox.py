@@ -7,7 +7,7 @@ from contextlib import closing
 import psycopg2
 import pytest
 from logs import LogProject
-from project import counts, eventually
+from project import counts, eventually, freeze
 
 RELAY = {"source": {"outbox": "pawl_outbox"}, "sink": {"topic": "{topic}"}}
 
@@ -93,7 +93,7 @@ def test_a_frozen_relay_is_fenced_and_no_event_of_a_key_first_arrives_out_of_ord
     pawl.execute(insert(cluster.orders, range(total)))
     first = pawl.start()
     pawl.await_done(1)
-    first.send_signal(signal.SIGSTOP)
+    freeze(first)
     assert 0 < pawl.status()["lag_records"] < total
     cluster.configure(pipelines={"p": RELAY})
     second = pawl.start()
