@@ -54,8 +54,9 @@ def plant_in_the_chain(rig: Rig, ids: Iterator[int]) -> list[Violation]:
 
 def plant_before_the_reader(rig: Rig, users: ViewUsers) -> None:
     """A switch that nobody noted, a total that goes back, and a lost connection."""
-    for version in ("v1", "v2"):
-        if not rig.command("view", "switch", "totals", version, "--wait", "60s"):
+    # The first is noted, since the campaign's last switch may be in doubt, and then either version could serve.
+    for version, noted in (("v2", True), ("v1", False), ("v2", False)):
+        if not users.switch_to(version, "60s", noted=noted):
             raise Failure("the view cannot be switched although the chain is at rest")
         users.read()
     rig.session.query("UPDATE totals_v2 SET orders = orders - 1 WHERE account = 5")

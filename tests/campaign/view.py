@@ -27,9 +27,13 @@ class ViewUsers:
         else:
             self._rig.journal.write("read", begun=begun, rows=rows)
 
+    def switch_to(self, version: str, wait: str, *, noted: bool = True) -> bool:
+        begun = now()
+        acknowledged = self._rig.command("view", "switch", "totals", version, "--wait", wait)
+        if noted:
+            self._rig.journal.write("switch", begun=begun, version=version, acknowledged=acknowledged)
+        return acknowledged
+
     def _switch(self) -> None:
         """During a fault it may be refused, or be left in doubt. Then it tries the same version again."""
-        begun, version = now(), "v1" if self.switches % 2 else "v2"
-        acknowledged = self._rig.command("view", "switch", "totals", version, "--wait", "3s")
-        self._rig.journal.write("switch", begun=begun, version=version, acknowledged=acknowledged)
-        self.switches += acknowledged
+        self.switches += self.switch_to("v1" if self.switches % 2 else "v2", "3s")
