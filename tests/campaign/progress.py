@@ -10,6 +10,9 @@ BACKLOG = "SELECT (SELECT count(*) FROM pawl_outbox) + (SELECT count(*) FROM paw
 OLD_TRANSACTIONS = """
     SELECT host(client_addr), state, wait_event, query FROM pg_stat_activity
     WHERE xact_start < clock_timestamp() - interval '10s'"""
+OLDEST_JOBS = """
+    SELECT id, pipeline, state, head, exclusive_key, spent, run_at, lease_end, reason, encode(payload, 'escape')
+    FROM pawl_work WHERE state <> 'done' ORDER BY id LIMIT 5"""
 SESSIONS = "SELECT client_port FROM pg_stat_activity WHERE client_addr = %s"
 
 
@@ -29,7 +32,9 @@ def await_arrival(rig: Rig, ids: list[int], ends: tuple[str, ...] = ENDS) -> Non
     except Failure as failure:
         lacks = [f"{end} lacks {len(wanted)}, such as {wanted[:5]}" for end, wanted in missing.items() if wanted]
         holders = [str(row) for row in rig.session.attempt(OLD_TRANSACTIONS) or []]
-        raise Failure("\n".join([str(failure), *lacks, "transactions over 10 s old:", *holders])) from None
+        jobs = [str(row) for row in rig.session.attempt(OLDEST_JOBS) or []]
+        lines = [str(failure), *lacks, "transactions over 10 s old:", *holders, "the oldest open jobs:", *jobs]
+        raise Failure("\n".join(lines)) from None
 
 
 class Progress:
