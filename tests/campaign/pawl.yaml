@@ -4,8 +4,9 @@ kafka: {bootstrap.servers: "${BROKER}", session.timeout.ms: 3000}
 admin_token: only-inside-the-campaign
 # Short, for a steady state. An id must outlast the longest outage and the largest jump of the store's clock together.
 keep: {inbox: 4m, jobs: 1m, audit: 2m}
-# A lost lease costs an attempt, and no job may run out of them.
-retry: &retry {attempts: 50, delay: 200ms, max_delay: 1s}
+# A lost lease costs an attempt, and no job may run out of them. Under libfaketime the database's processes disagree for
+# up to two seconds after a jump, in which each new lease may look expired to another: that can cost over fifty.
+retry: &retry {attempts: 1000, delay: 200ms, max_delay: 1s}
 
 topics:
   orders: {partitions: 6}
